@@ -1,0 +1,26 @@
+// What the kernels need of the GPU beyond plain CUDA C++. All inline PTX lives here, so the
+// virtual boards compile every other file in this folder for the host by replacing this one.
+#ifndef JETBENCH_HARDWARE_CUH
+#define JETBENCH_HARDWARE_CUH
+
+// Asking for two resident blocks keeps one within the 32,768 registers that a Nano or TX2 allows.
+#define KERNEL(name, Args, max_threads) \
+  extern "C" __global__ void __launch_bounds__(max_threads, 2) name(const Args args)
+
+#define DEVICE __device__ __forceinline__
+
+// Numbers the SMs, perhaps with gaps. Each has its own clock64.
+DEVICE unsigned sm_id() {
+  unsigned id;
+  asm volatile("mov.u32 %0, %%smid;" : "=r"(id));
+  return id;
+}
+
+// a * b + c on two packed halves. NVRTC 10.2 has no half type without the toolkit's headers.
+DEVICE unsigned half2_fma(unsigned a, unsigned b, unsigned c) {
+  unsigned sum;
+  asm("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(c));
+  return sum;
+}
+
+#endif
