@@ -1,0 +1,4 @@
+//! Not built yet.
+
+pub mod header;
+pub mod sensors;

@@ -1,0 +1,51 @@
+//! The flags that every command takes.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use crate::board::sensors::Instruments;
+use crate::run::Site;
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Every command")]
+pub struct Global {
+    /// How to print data; json is JSON Lines for records
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Table)]
+    pub format: Format,
+    /// Do it on that board, through your own ssh
+    #[arg(long, global = true, value_name = "USER@BOARD")]
+    pub host: Option<String>,
+    /// Find /sys, /proc, /etc, /var/lib/nvpmodel and /run under this folder
+    #[arg(long, global = true, env = "JETBENCH_SYSROOT", value_name = "DIR", default_value = "/")]
+    pub sysroot: PathBuf,
+    /// Where runs are logged [default: /var/lib/jetbench for root, else ~/.local/state/jetbench]
+    #[arg(long, global = true, env = "JETBENCH_STATE_DIR", value_name = "DIR")]
+    pub state_dir: Option<PathBuf>,
+    /// The service's socket [default: /run/jetbench/socket]
+    #[arg(long, global = true, env = "JETBENCH_SOCKET", value_name = "PATH")]
+    pub socket: Option<PathBuf>,
+    /// Say more: -v shows each case's parameters, -vv the elements of a failed check
+    #[arg(short, long, global = true, action = clap::ArgAction::Count)]
+    pub verbose: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    Table,
+    Json,
+    Csv,
+    Markdown,
+}
+
+impl Global {
+    /// The site of a run that this process carries out itself.
+    pub fn site(&self, instruments: Instruments) -> Result<Site> {
+        Ok(Site {
+            sysroot: self.sysroot.clone(),
+            state_dir: self.state_dir.clone().unwrap_or_default(),
+            instruments,
+            worker_account: None,
+        })
+    }
+}

@@ -1,0 +1,22 @@
+//! Lists of names in a plan, written as an array or as one string with commas.
+
+use serde::{Deserialize, Deserializer};
+
+use super::Typed;
+
+fn split(typed: Typed) -> Vec<String> {
+    typed.0.split(',').map(str::trim).filter(|name| !name.is_empty()).map(String::from).collect()
+}
+
+pub fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    Typed::deserialize(deserializer).map(split)
+}
+
+/// `true` stands for the flag with no value, and `false` for no flag.
+pub fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
+    Ok(Option::<Typed>::deserialize(deserializer)?.and_then(|typed| match typed.0.as_str() {
+        "true" => Some(Vec::new()),
+        "false" => None,
+        _ => Some(split(typed)),
+    }))
+}

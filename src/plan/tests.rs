@@ -1,0 +1,124 @@
+//! Settings read alike however they were typed, and survive being stored.
+
+use std::fmt::{Debug, Display};
+use std::str::FromStr;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::testing::seeded;
+
+fn refusal<T: FromStr<Err = String> + Debug>(text: &str) -> String {
+    text.parse::<T>().expect_err(text)
+}
+
+fn plan_error(text: &str) -> String {
+    format!("{:#}", Plan::from_toml(text).unwrap_err())
+}
+
+fn survives_printing<T: FromStr<Err = String> + Display + PartialEq + Debug>(value: T) {
+    assert_eq!(value.to_string().parse(), Ok(value));
+}
+
+#[test]
+fn spellings_of_one_quantity_agree() {
+    for text in [
+        "614.4MHz",
+        " 614.4 MHz ",
+        "614.4mhz",
+        "614400000",
+        "614_400_000 Hz",
+        "0.6144GHz",
+        "6.144e8",
+        "614.4\u{a0}MHz",
+    ] {
+        assert_eq!(text.parse(), Ok(Hertz(614_400_000)), "{text}");
+    }
+    for text in ["0.5", ".5s", "0.5 s", "500ms", "500 MS", "500000us"] {
+        assert_eq!(text.parse(), Ok(Seconds(0.5)), "{text}");
+    }
+    assert_eq!("1h30m".parse(), Ok(Seconds(5400.0)));
+    assert_eq!("64 mib".parse(), Ok(Size::Bytes(64 << 20)));
+    assert_eq!("4294968320".parse(), Ok(Size::Elements(4_294_968_320)));
+    assert_eq!("45 °C".parse(), Ok(Celsius(45.0)));
+    assert_eq!("4750mV".parse(), Ok(Volts(4.75)));
+    assert_eq!("MAX".parse(), Ok(ClockChoice::Steps(vec![ClockStep::Max])));
+}
+
+#[test]
+fn ambiguous_values_name_the_cause() {
+    assert!(refusal::<Seconds>("0,5").contains("comma"));
+    assert!(refusal::<Size>("1,000").contains("comma"));
+    assert!(refusal::<ClockChoice>("614").contains("614MHz"));
+    assert!(refusal::<ClockChoice>("614,4MHz").contains("comma"));
+    assert!(refusal::<ClockChoice>("700MHz..300MHz").contains("300MHz..700MHz"));
+    assert!(refusal::<Size>("64M").contains("64MiB"));
+}
+
+#[test]
+fn zero_negative_and_absurd_values_say_what_is_allowed() {
+    for text in ["0", "-1", "1e300", "nan", "inf", "", "12abc", "1.5.2"] {
+        assert!(refusal::<Seconds>(text).contains("allowed"), "{text}");
+        assert!(refusal::<Size>(text).contains("allowed"), "{text}");
+        assert!(refusal::<Hertz>(text).contains("allowed"), "{text}");
+        assert!(refusal::<Repeat>(text).contains("allowed"), "{text}");
+    }
+    assert!(refusal::<Size>("1.5").contains("whole"));
+}
+
+#[test]
+fn numbers_strings_and_lists_read_alike() {
+    let clean = "benchmarks = ['reg']\nfreq = '307.2MHz,max'\ntime = '0.5s'\ngrid = 4\n[labels]\nrev = '3'";
+    let loose = "bench = 'reg'\nfreq = [307200000, 'MAX']\ntime = 0.5\ngrid = '4'\nlabels.rev = 3";
+    assert_eq!(Plan::from_toml(loose).unwrap(), Plan::from_toml(clean).unwrap());
+}
+
+#[test]
+fn a_mistake_in_a_plan_comes_with_its_line() {
+    let unknown = plan_error("time = 1\n\nfrequ = 'max'");
+    assert!(unknown.contains("line 3") && unknown.contains("did you mean 'freq'"), "{unknown}");
+    assert!(plan_error("grid = 1\nblock = 4096").starts_with("line 2: block: out of range"));
+    let comma = plan_error("grid = 1\ntime = 0,5");
+    assert!(comma.contains("line 2") && comma.contains("decimal point"), "{comma}");
+    assert!(plan_error("freq = 614.4MHz").contains("quotes"));
+}
+
+#[test]
+fn flags_override_a_file_and_labels_add_up() {
+    let file = Plan::from_toml("freq = 'min'\ntime = 2\nstrict = true\nlabels = {a = '1', b = '1'}").unwrap();
+    let flags = Plan::from_toml("freq = 'max'\niterations = 9\nlabels = {b = '2'}").unwrap();
+    let merged = "freq = 'max'\niterations = 9\nstrict = true\nlabels = {a = '1', b = '2'}";
+    assert_eq!(file.overridden_by(flags).unwrap(), Plan::from_toml(merged).unwrap());
+}
+
+proptest! {
+    #![proptest_config(seeded(256))]
+
+    #[test]
+    fn quantities_survive_printing(hz in 1_000_000..100_000_000_000u64, ns in 1_000..1_000_000_000_000_000u64, n in 1..1u64 << 40) {
+        survives_printing(Hertz(hz));
+        survives_printing(ClockChoice::Range(Hertz(1_000_000), Hertz(hz)));
+        survives_printing(Seconds(ns as f64 / 1e9));
+        survives_printing(Size::Elements(n));
+        survives_printing(Size::Bytes(n));
+    }
+
+    #[test]
+    fn a_plan_survives_being_stored(hz in 1_000_000..9_000_000_000u64, grid in 1..99_999u64, strict: bool, counters: bool, label in "\\PC*") {
+        let mut plan = Plan::default();
+        plan.clocks.freq = Some(ClockChoice::Steps(vec![ClockStep::Exact(Hertz(hz)), ClockStep::Max]));
+        plan.clocks.strict = strict;
+        plan.work.grid = Some(Count(grid));
+        plan.work.counters = counters.then(Vec::new);
+        plan.labels.insert("key".into(), label);
+        prop_assert_eq!(&Plan::from_settings(plan.settings()).unwrap(), &plan);
+        prop_assert_eq!(&Plan::from_toml(&toml::to_string(&plan.settings()).unwrap()).unwrap(), &plan);
+    }
+
+    #[test]
+    fn any_value_is_taken_or_refused_as_bad_input(key in "freq|time|size|grid|cool_to|labels|x", value in "[-0-9a-zA-Zµ°.,' \\[\\]]{0,12}") {
+        if let Err(error) = Plan::from_toml(&format!("{key} = {value}")) {
+            prop_assert_eq!(crate::error::Exit::of(&error), crate::error::Exit::BAD_INPUT);
+        }
+    }
+}

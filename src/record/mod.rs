@@ -1,0 +1,26 @@
+//! The log's schema, and the files that hold it.
+
+mod id;
+mod line;
+pub mod log;
+mod metrics;
+pub mod read;
+mod readings;
+mod result;
+mod soak;
+pub mod store;
+
+pub use id::RunId;
+pub use line::*;
+pub use metrics::*;
+pub use readings::*;
+pub use result::*;
+pub use soak::*;
+
+/// The word that stands for a status, verdict or reason in the log.
+pub fn word(value: impl serde::Serialize) -> String {
+    match serde_json::to_value(value) {
+        Ok(serde_json::Value::String(word)) => word,
+        _ => String::new(),
+    }
+}

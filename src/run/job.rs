@@ -1,0 +1,67 @@
+//! What a supervisor is given, and what it tells whoever is watching.
+
+use std::io;
+use std::path::PathBuf;
+
+use nix::unistd::{Uid, User};
+use serde::{Deserialize, Serialize};
+
+use crate::board::sensors::Instruments;
+use crate::plan::Plan;
+use crate::record::{Line, Origin, RunId, Task, Trigger};
+
+/// One run to carry out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Job {
+    pub id: RunId,
+    pub task: Task,
+    pub plan: Plan,
+    pub origin: Origin,
+    /// Carry on in the log that `id` already has, with the plan that it holds.
+    pub resume: bool,
+}
+
+/// Where and with what a run happens. It comes from the owner of the process, never from a client.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Site {
+    pub sysroot: PathBuf,
+    pub state_dir: PathBuf,
+    pub instruments: Instruments,
+    /// Whom the workers run as, if not as the supervisor.
+    pub worker_account: Option<Account>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Account {
+    pub uid: u32,
+    pub gid: u32,
+    pub groups: Vec<u32>,
+}
+
+/// News of a run in progress.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Update {
+    /// A line of the log. One that the disk refused is sent all the same.
+    Line(Line),
+    /// `done` of `total` steps are behind, and `doing` has begun.
+    Progress {
+        done: u64,
+        total: u64,
+        doing: String,
+    },
+    Note(String),
+}
+
+/// An error from an observer means that no one is listening, and ends the run.
+pub trait Observer {
+    fn update(&mut self, update: &Update) -> io::Result<()>;
+}
+
+/// The person who started this process, seen through sudo.
+pub fn this_person() -> Origin {
+    let through_sudo = std::env::var("SUDO_UID").ok().and_then(|uid| uid.parse().ok());
+    let uid = through_sudo.filter(|_| Uid::current().is_root()).map_or_else(Uid::current, Uid::from_raw);
+    let user = User::from_uid(uid).ok().flatten().map(|user| user.name);
+    Origin { trigger: Trigger::Person, user, uid: Some(uid.as_raw()) }
+}

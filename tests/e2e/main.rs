@@ -1,0 +1,13 @@
+//! Drives the real binary, on virtual boards and on a machine with no GPU.
+
+mod analysis;
+mod counters;
+mod doctor;
+mod exec;
+mod pins;
+mod sensors;
+mod service;
+mod suite;
+mod support;
+mod virtual_board;
+mod virtual_gpu;
