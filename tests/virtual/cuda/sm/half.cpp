@@ -1,0 +1,43 @@
+// fma.rn.f16x2 in software. A double holds enough of the exact result to round it just once.
+#include <cmath>
+
+#include "kernel.h"
+
+namespace vgpu {
+namespace {
+
+constexpr unsigned sign_bit = 0x8000, infinity = 0x7c00, not_a_number = 0x7fff;
+// A double has this many more fraction bits than a half, and this much more exponent bias.
+constexpr int extra_bits = 42;
+constexpr Count extra_bias = Count{1023 - 15} << 52;
+
+double widen(unsigned half) {
+  const unsigned bits = half & 0x7fff;
+  const double size = bits < 0x400      ? bits * 0x1p-24
+                      : bits < infinity ? __builtin_bit_cast(double, (Count{bits} << extra_bits) + extra_bias)
+                      : bits == infinity ? INFINITY
+                                         : NAN;
+  return half & sign_bit ? -size : size;
+}
+
+unsigned narrow(double value) {
+  if (std::isnan(value)) return not_a_number;
+  const unsigned sign = std::signbit(value) ? sign_bit : 0;
+  const double size = std::fabs(value);
+  if (size >= 65520) return sign | infinity;
+  if (size < 0x1p-14) return sign | unsigned(std::nearbyint(size * 0x1p24));
+  const Count bits = __builtin_bit_cast(Count, size) - extra_bias;
+  const Count to_nearest_even = (Count{1} << (extra_bits - 1)) - 1 + (bits >> extra_bits & 1);
+  return sign | unsigned((bits + to_nearest_even) >> extra_bits);
+}
+
+unsigned half_fma(unsigned a, unsigned b, unsigned c) { return narrow(widen(a) * widen(b) + widen(c)); }
+
+}  // namespace
+
+unsigned half2_fma(unsigned a, unsigned b, unsigned c) {
+  work.steps += 8;
+  return half_fma(a, b, c) | half_fma(a >> 16, b >> 16, c >> 16) << 16;
+}
+
+}  // namespace vgpu
