@@ -21,7 +21,7 @@ CUDA_CHECKS = $(patsubst cuda/%.cpp,$(CUDA_OBJ)/%.o,$(wildcard cuda/check/*.cpp)
 CUDA_OLD = $(OUT)/cuda-10.2/libcuda.so.1
 CUDA_NEW = $(OUT)/cuda-new/libcuda.so.1
 
-all: $(CUDA_OLD) $(CUDA_NEW)
+all: $(CUDA_OLD) $(CUDA_NEW) $(OUT)/cuda-check
 
 $(CUDA_NEW): $(CUDA_NEWER)
 $(CUDA_OLD) $(CUDA_NEW): $(CUDA_OBJECTS) $(MACHINE) cuda/exports.map
@@ -30,7 +30,6 @@ $(CUDA_OLD) $(CUDA_NEW): $(CUDA_OBJECTS) $(MACHINE) cuda/exports.map
 	  -Wl,--version-script=cuda/exports.map -o $@.new $(filter %.o %.so,$^)
 	mv $@.new $@
 
-# Built on demand, by the test that runs it.
 $(OUT)/cuda-check: $(CUDA_CHECKS) | $(CUDA_OLD)
 	$(CXX) -pthread $(LDFLAGS) -Wl,-rpath-link,$(OUT) -o $@.new $^ $(CUDA_OLD) -ldl
 	mv $@.new $@

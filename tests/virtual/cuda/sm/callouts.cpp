@@ -104,6 +104,8 @@ ACCESSES(1) ACCESSES(2) ACCESSES(4) ACCESSES(8) ACCESSES(16)
 void __asan_loadN_noabort(uintptr_t at, size_t size) { access(at, size, 1, false); }
 void __asan_storeN_noabort(uintptr_t at, size_t size) { access(at, size, 1, true); }
 void __asan_handle_no_return() {}
+void __asan_before_dynamic_init(const char*) {}
+void __asan_after_dynamic_init() {}
 
 void __sanitizer_cov_trace_pc() {
   if (++work.steps > max_steps) fail(LAUNCH_TIMEOUT, "the watchdog fired");
