@@ -3,21 +3,28 @@ OUT ?= ../../target/virtual
 CXXFLAGS ?= -O1
 override CXXFLAGS += -std=c++17 -fPIC -pthread -Wall -Wextra -Werror -MMD -MP -I.
 # A static C++ runtime, kept private, lets the libraries load in a guest that has none.
-SHARED = -shared -pthread -static-libstdc++ -static-libgcc -Wl,--exclude-libs,ALL -Wl,-z,defs
+RUNTIME = -pthread -static-libstdc++ -static-libgcc
+SHARED = -shared $(RUNTIME) -Wl,--exclude-libs,ALL -Wl,-z,defs
 
 MACHINE = $(OUT)/libmachine.so
-MACHINE_OBJECTS = $(patsubst %.cpp,$(OUT)/obj/%.o,$(wildcard machine/*.cpp))
 
 .PHONY: all
-all: $(MACHINE)
+all: $(MACHINE) $(OUT)/lay
 
-# Renamed into place, since a board may be running on the old one.
-$(MACHINE): $(MACHINE_OBJECTS)
+# Results are renamed into place, since a board may be running on the old ones.
+$(MACHINE): $(OUT)/obj/machine.o $(OUT)/obj/preload.o
 	$(CXX) $(SHARED) $(LDFLAGS) -Wl,-soname,libmachine.so -o $@.new $^ -ldl
 	mv $@.new $@
 
-$(OUT)/obj/machine/%.o: machine/%.cpp
-	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) -fvisibility=hidden -U_FORTIFY_SOURCE -c -o $@ $<
+$(OUT)/lay: $(OUT)/obj/machine.o $(OUT)/obj/lay.o
+	$(CXX) $(RUNTIME) $(LDFLAGS) -o $@.new $^
+	mv $@.new $@
 
--include $(MACHINE_OBJECTS:.o=.d) $(wildcard cuda/rules.mk cupti/rules.mk)
+# Each folder is one translation unit: reading the C++ headers once builds several times faster.
+FOLDERS = $(addprefix $(OUT)/obj/,machine.o preload.o lay.o)
+$(FOLDERS): $(OUT)/obj/%.o: %
+	@mkdir -p $(@D)
+	$(CXX) $(CXXFLAGS) -O0 -fvisibility=hidden -U_FORTIFY_SOURCE -c -o $@ \
+		$(addprefix -include ,$(sort $(wildcard $*/*.cpp))) -x c++ /dev/null
+
+-include $(FOLDERS:.o=.d) $(wildcard cuda/rules.mk cupti/rules.mk)

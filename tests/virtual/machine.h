@@ -36,8 +36,8 @@ void machine_gpu_idle(void);
 
 /* NULL if the fault is not set, "" for `--fault NAME`, and ARG for `--fault NAME=ARG`. */
 const char *machine_fault(const char *name);
-/* Adds one to a counter that all processes share, and returns it: 1 the first time.
- * A board has room for 128 names of up to 63 bytes. */
+/* Adds one to a counter, and returns it: 1 the first time. The command that tests/virtual-board
+ * started shares its counters with all of its descendants. */
 uint64_t machine_count(const char *name);
 /* Appends "NAME DETAIL" to .virtual/faults.log in the board's root. */
 void machine_log_fault(const char *name, const char *detail);

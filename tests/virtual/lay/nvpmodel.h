@@ -1,0 +1,13 @@
+// Power modes.
+#pragma once
+
+#include "machine/host.h"
+
+namespace board {
+
+// /etc/nvpmodel.conf, in NVIDIA's syntax.
+string nvpmodel_conf();
+// Sets the cores and limits of the mode in the status file, as nvpmodel does at boot.
+void apply_power_mode();
+
+} // namespace board

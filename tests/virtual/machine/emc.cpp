@@ -1,0 +1,81 @@
+// The memory clock follows the GPU's unless it is pinned, which each generation does its own way.
+#include "emc.h"
+
+#include "gpu.h"
+#include "settings.h"
+
+#include <algorithm>
+
+namespace board {
+
+const Clock &emc_clock() {
+    static const Clock &clock = *new Clock{Steps(setting("emc.steps_mhz"), 1e6), &state().emc.limits};
+    return clock;
+}
+
+// A lock in debugfs passes the power mode's cap: respecting that is the writer's job.
+uint64_t emc_hz() {
+    const EmcState &emc = state().emc;
+    const Clock &clock = emc_clock();
+    if (emc.locked)
+        return clock.steps.round_up(emc.locked_hz);
+    uint64_t wanted = gpu_busy() ? gpu_shown_hz() * number("emc.gpu_ratio") : 0;
+    return std::min(clock.pick(wanted), clock.steps.capped_at(emc.cap_hz));
+}
+
+string emc_cap_path() {
+    return setting("emc.form") == "devfreq" ? "/sys/class/devfreq/bwmgr/max_freq" : "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap";
+}
+
+static Store store_in(uint64_t &place) {
+    return [&place](const string &text) {
+        auto value = leading_number(text);
+        place = value.value_or(place);
+        return value ? 0 : EINVAL;
+    };
+}
+
+static Reading show_emc() { return decimal(emc_hz()); }
+
+static void add_emc_range(Tree &tree, const string &prefix) {
+    tree.line(Part::emc, prefix + "min_rate", std::to_string(emc_clock().steps.lowest()));
+    tree.line(Part::emc, prefix + "max_rate", std::to_string(emc_clock().steps.highest()));
+}
+
+static void add_override(Tree &tree) {
+    EmcState &emc = state().emc;
+    string folder = "/sys/kernel/debug/clk/override.emc/";
+    tree.add(Part::emc, folder + "clk_update_rate", [&emc] { return decimal(emc.locked_hz); }, store_in(emc.locked_hz));
+    tree.flag(Part::emc, folder + "clk_state", [&emc] { return emc.locked; }, [&emc](bool on) { emc.locked = on; });
+    tree.add(Part::emc, folder + "clk_rate", show_emc);
+    tree.add(Part::emc, "/sys/kernel/debug/clk/emc/clk_rate", show_emc);
+    add_emc_range(tree, "/sys/kernel/debug/tegra_bwmgr/emc_");
+}
+
+// Locking holds the rate of that moment, so a rate that was written beforehand is lost.
+static void add_bpmp(Tree &tree) {
+    EmcState &emc = state().emc;
+    string folder = "/sys/kernel/debug/bpmp/debug/clk/emc/";
+    auto lock = [&emc](bool on) {
+        emc.locked_hz = emc_hz();
+        emc.locked = on;
+    };
+    tree.flag(Part::emc, folder + "mrq_rate_locked", [&emc] { return emc.locked; }, lock);
+    tree.add(Part::emc, folder + "rate", show_emc, store_in(emc.locked_hz));
+    add_emc_range(tree, folder);
+}
+
+void add_emc(Tree &tree) {
+    const string &form = setting("emc.form");
+    if (form == "devfreq") {
+        add_devfreq(tree, Part::emc, "/sys/devices/platform/bwmgr", "bwmgr", emc_clock(), emc_hz);
+        return;
+    }
+    if (form == "override")
+        add_override(tree);
+    if (form == "bpmp")
+        add_bpmp(tree);
+    tree.add(Part::emc, emc_cap_path(), [] { return decimal(state().emc.cap_hz); }, store_in(state().emc.cap_hz));
+}
+
+} // namespace board

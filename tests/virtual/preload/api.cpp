@@ -1,0 +1,73 @@
+// The C functions of machine.h.
+#include "machine.h"
+
+#include "machine/backing.h"
+#include "machine/emc.h"
+#include "machine/gpu.h"
+#include "machine/settings.h"
+
+#include <fcntl.h>
+#include <mutex>
+#include <set>
+#include <unistd.h>
+
+using namespace board;
+
+const char *machine_setting(const char *key) {
+    auto found = settings().find(key);
+    return found == settings().end() ? nullptr : found->second.c_str();
+}
+
+double machine_number(const char *key) { return number(key); }
+
+uint64_t machine_gpu_hz(void) {
+    Moment moment;
+    absorb(Part::gpu);
+    return gpu_real_hz();
+}
+
+uint64_t machine_emc_hz(void) {
+    Moment moment;
+    absorb(Part::emc);
+    return emc_hz();
+}
+
+uint64_t machine_emc_max_hz(void) { return emc_clock().steps.highest(); }
+
+int machine_gpu_permitted(void) {
+    for (const auto &[path, attribute] : tree().attributes)
+        if (attribute.part == Part::gpu_node && (refusal(attribute, true) || !HostFile(root() + path, O_RDWR)))
+            return 0;
+    return 1;
+}
+
+void machine_gpu_power_on(void) {
+    Moment moment;
+    wake_gpu();
+    run_gpu(0);
+}
+
+void machine_gpu_busy(void) {
+    Moment moment;
+    bool was_busy = gpu_busy();
+    set_gpu_work(true);
+    if (!was_busy)
+        publish(Part::gpu);
+}
+
+void machine_gpu_idle(void) {
+    Moment moment;
+    set_gpu_work(false);
+}
+
+const char *machine_fault(const char *name) {
+    static auto &kept = *new std::set<string>;
+    static std::mutex guard;
+    auto argument = fault(name);
+    std::lock_guard lock(guard);
+    return argument ? kept.insert(*argument).first->c_str() : nullptr;
+}
+
+uint64_t machine_count(const char *name) { return count(name); }
+
+void machine_log_fault(const char *name, const char *detail) { log_fault(name, detail); }
