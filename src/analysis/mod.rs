@@ -1,1 +1,3 @@
-//! Not built yet.
+//! Turns records into answers. It reads records only, and knows no board or device.
+
+pub mod figures;

@@ -1,0 +1,102 @@
+//! How a record's figures are put into words, in tables and reports alike.
+
+use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Record, word};
+use crate::text::si;
+
+/// The symbol of a `work_unit`.
+pub fn symbol(work_unit: &str) -> &str {
+    match work_unit {
+        "byte" => "B",
+        "flop" => "FLOP",
+        "iteration" => "iter",
+        "element" => "elem",
+        other => other,
+    }
+}
+
+pub fn rate(per_s: f64, work_unit: &str) -> String {
+    let unit = format!("{}/s", symbol(work_unit));
+    // "250.0 mrun/s" reads worse than the plain number.
+    if per_s < 1.0 { format!("{per_s:.4} {unit}") } else { si(per_s, &unit) }
+}
+
+/// The figure that a case is run for: its latency if it has one, and else its rate.
+pub fn headline(record: &Record) -> Option<String> {
+    let metrics = &record.metrics;
+    let rate = || Some(rate(metrics.work_per_s?, metrics.work_unit.as_deref().unwrap_or_default()));
+    metrics.latency_s.map(seconds).or_else(rate)
+}
+
+pub fn seconds(seconds: f64) -> String {
+    match seconds as u64 {
+        ..120 => si(seconds, "s"),
+        _ => duration(seconds),
+    }
+}
+
+/// To the second, as `2h 5m 10s`.
+pub fn duration(seconds: f64) -> String {
+    humantime::format_duration(std::time::Duration::from_secs(seconds.round() as u64)).to_string()
+}
+
+pub fn megahertz(hz: u64) -> String {
+    let megahertz = hz as f64 / 1e6;
+    format!("{megahertz:.*} MHz", usize::from(megahertz < 999.95))
+}
+
+pub fn watts(watts: f64) -> String {
+    format!("{watts:.*} W", if watts < 10.0 { 2 } else { 1 })
+}
+
+pub fn celsius(degrees: f64) -> String {
+    format!("{degrees:.1}°C")
+}
+
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+/// `held`, or `throttled (heat)`.
+pub fn verdict(clock: &Clock) -> String {
+    match clock.cause {
+        Some(cause) => format!("{} ({})", word(clock.verdict), word(cause).replace('_', " ")),
+        None => word(clock.verdict),
+    }
+}
+
+pub fn temperature_c(record: &Record) -> Option<f64> {
+    record.thermal.as_ref().and_then(|thermal| thermal.gpu_c.or(thermal.max_c))
+}
+
+/// A case without the clocks that were left at their usual setting.
+pub fn short_case(case: &str) -> String {
+    let Some(clocks) = case.rfind(" gpu=") else { return case.into() };
+    let (subject, clocks) = case.split_at(clocks);
+    let chosen =
+        clocks.split_whitespace().filter(|clock| !clock.ends_with("=max") && !clock.ends_with("=keep"));
+    [subject].into_iter().chain(chosen).collect::<Vec<_>>().join(" ")
+}
+
+/// The board and device in one line.
+pub fn machine(board: &BoardInfo, device: Option<&DeviceInfo>) -> String {
+    let parts = [
+        board.hostname.clone(),
+        board.model.clone(),
+        board.l4t.as_ref().map(|l4t| format!("L4T {l4t}")),
+        board.power_mode.clone(),
+        device.map(|device| device.name.clone()),
+    ];
+    parts.into_iter().flatten().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(", ")
+}
+
+/// What a reader must know before taking the figures for a GPU's.
+pub fn caveat(board: &BoardInfo, device: Option<&DeviceInfo>) -> Option<&'static str> {
+    let mut names = device.map(|device| &device.name).into_iter().chain(&board.model);
+    if names.any(|name| name.to_lowercase().contains("virtual"))
+        && device.is_none_or(|device| device.kind != DeviceKind::Cpu)
+    {
+        Some("This is a virtual device: the figures are not measurements.")
+    } else {
+        device.filter(|device| device.kind == DeviceKind::Cpu).map(|_| "This ran on the CPU, not on a GPU.")
+    }
+}

@@ -1,0 +1,140 @@
+//! Prints the results of runs, as they come or from a log.
+
+use std::collections::HashSet;
+use std::io::{self, BufWriter, Stdout, Write};
+
+use serde_json::Value;
+
+use super::columns::{self, COLUMNS, Column};
+use super::{Format, Sheet, markdown, write_markdown_header, write_markdown_row};
+use crate::analysis::figures;
+use crate::record::{Clock, Line, Record, Status, flat};
+use crate::text::printable;
+
+/// Enough for any run, and a bound for a soak whose notes all differ.
+const MAX_NOTES_REMEMBERED: usize = 1000;
+
+pub struct Results {
+    format: Format,
+    verbose: u8,
+    out: BufWriter<Stdout>,
+    sheet: Sheet,
+    /// The run of the rows above, and which of [`COLUMNS`] they have.
+    above: Option<(String, [bool; COLUMNS.len()])>,
+    notes_shown: HashSet<String>,
+}
+
+impl Results {
+    pub fn new(format: Format, verbose: u8) -> Self {
+        let (out, sheet) = (BufWriter::new(io::stdout()), Sheet::with_columns_of(&blank_result()));
+        Self { format, verbose, out, sheet, above: None, notes_shown: HashSet::new() }
+    }
+
+    /// Prints a result at once, except as CSV, whose header depends on all of them.
+    pub fn push(&mut self, record: &Record) -> io::Result<()> {
+        self.push_logged(record, &serde_json::to_string(&Line::Result(Box::new(record.clone())))?)?;
+        self.out.flush()
+    }
+
+    /// Takes a result with the JSON that it was read from, which may have fields that we don't know.
+    pub fn push_logged(&mut self, record: &Record, raw: &str) -> io::Result<()> {
+        match self.format {
+            Format::Json => writeln!(self.out, "{raw}"),
+            Format::Csv => {
+                self.sheet.push(&serde_json::from_str(raw)?, |_, value| flat::cell(value));
+                Ok(())
+            }
+            Format::Table | Format::Markdown => self.write_row(record),
+        }
+    }
+
+    /// Prints what had to wait for the last result. Calling it again prints nothing more.
+    pub fn finish(&mut self) -> io::Result<()> {
+        if self.format == Format::Csv {
+            std::mem::take(&mut self.sheet).write_csv(&mut self.out)?;
+        }
+        self.out.flush()
+    }
+
+    fn write_row(&mut self, record: &Record) -> io::Result<()> {
+        let cells = COLUMNS.each_ref().map(|column| (column.cell)(record));
+        let shown = self.write_heading(record, &cells)?;
+        let cells = only(shown, COLUMNS.iter().zip(cells.map(Option::unwrap_or_default)));
+        let mut details = columns::details(record, self.verbose);
+        details.extend(record.notes.iter().filter(|note| self.is_news(record, note)).cloned());
+        if self.format == Format::Markdown {
+            let row: Vec<String> = cells.map(|(_, cell)| cell).chain([details.join("; ")]).collect();
+            return write_markdown_row(&mut self.out, &row);
+        }
+        writeln!(self.out, "{}", columns::align(cells))?;
+        details.iter().try_for_each(|line| writeln!(self.out, "    {}", printable(line)))
+    }
+
+    /// A note that every case repeats is shown once, but a failure always says why.
+    fn is_news(&mut self, record: &Record, note: &str) -> bool {
+        if self.notes_shown.len() >= MAX_NOTES_REMEMBERED {
+            self.notes_shown.clear();
+        }
+        self.notes_shown.insert(note.into()) || record.status != Status::Ok || self.verbose > 0
+    }
+
+    /// Starts a new table for a new run or a new column, and returns the columns now in use.
+    fn write_heading(
+        &mut self,
+        record: &Record,
+        cells: &[Option<String>],
+    ) -> io::Result<[bool; COLUMNS.len()]> {
+        let before = self.above.as_ref().filter(|(run, _)| *run == record.stamp.run).map(|(_, shown)| *shown);
+        let shown = std::array::from_fn(|at| {
+            !COLUMNS[at].optional || cells[at].is_some() || before.is_some_and(|shown| shown[at])
+        });
+        if before == Some(shown) {
+            return Ok(shown);
+        }
+        if self.above.replace((record.stamp.run.clone(), shown)).is_some() {
+            writeln!(self.out)?;
+        }
+        if before.is_none() {
+            self.notes_shown.clear();
+            self.write_machine(record)?;
+        }
+        let titles = only(shown, COLUMNS.iter().map(|column| (column, column.title.to_owned())));
+        if self.format == Format::Markdown {
+            let titles: Vec<String> = titles.map(|(_, title)| title).chain(["notes".into()]).collect();
+            write_markdown_header(&mut self.out, &titles)?;
+        } else {
+            writeln!(self.out, "{}", columns::align(titles))?;
+        }
+        Ok(shown)
+    }
+
+    fn write_machine(&mut self, record: &Record) -> io::Result<()> {
+        let (board, device) = (&record.board, record.device.as_ref());
+        let machine = figures::machine(board, device);
+        for line in [machine.as_str()]
+            .into_iter()
+            .chain(figures::caveat(board, device))
+            .filter(|line| !line.is_empty())
+        {
+            match self.format {
+                Format::Markdown => writeln!(self.out, "{}\n", markdown(line))?,
+                _ => writeln!(self.out, "{}", printable(line))?,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn only<'a>(
+    shown: [bool; COLUMNS.len()],
+    cells: impl Iterator<Item = (&'a Column, String)>,
+) -> impl Iterator<Item = (&'a Column, String)> {
+    cells.zip(shown).filter(|(_, shown)| *shown).map(|(cell, _)| cell)
+}
+
+/// A result with every part that may be null, so that CSV has their columns on any machine.
+fn blank_result() -> Value {
+    let clock = Clock { emc: Some(<_>::default()), cpu: Some(<_>::default()), ..Clock::default() };
+    let (device, power, thermal) = (Some(<_>::default()), Some(<_>::default()), Some(<_>::default()));
+    serde_json::json!(Line::Result(Box::new(Record { device, clock, power, thermal, ..Record::default() })))
+}
