@@ -83,7 +83,7 @@ static void lay_link(const string &path, const string &target) {
 }
 
 static void lay_files() {
-    for (const char *folder : {"/.virtual/faults", "/.virtual/counters", "/sys/bus/i2c/drivers", "/sys/class/hwmon", "/run"})
+    for (const char *folder : {"/.virtual/faults", "/.virtual/counters", "/.virtual/lines", "/sys/bus/i2c/drivers", "/sys/class/hwmon", "/run"})
         fs::create_directories(root() + folder);
     for (const char *log : {"writes.log", "faults.log", "i2c.log", "gpio.log"})
         write_file(private_path(log), "");

@@ -12,7 +12,7 @@
 
 namespace board {
 
-static bool is_backing(int fd) {
+bool is_backing(int fd) {
     struct stat status;
     return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && (status.st_mode & S_ISVTX);
 }

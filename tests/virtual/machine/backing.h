@@ -9,6 +9,7 @@ namespace board {
 
 // The sticky bit marks a backing file. One that a test has replaced lacks it, and is a plain file.
 constexpr mode_t BACKING_MODE = S_ISVTX | 0666;
+bool is_backing(int fd);
 
 // The attribute that a descriptor is open on, if any. Needs no Moment.
 const Attribute *attribute_of(int fd);

@@ -27,7 +27,7 @@ HostFile::HostFile(const string &path, int flags) : fd(open_shared(path, flags))
 
 HostFile::~HostFile() {
     if (fd >= 0)
-        close(fd);
+        syscall(SYS_close, fd);
 }
 
 string HostFile::read() const {

@@ -1,6 +1,7 @@
 // Settings come from the board's folder; faults from the environment or from .virtual/faults.
 #include "settings.h"
 
+#include <algorithm>
 #include <cstdlib>
 #include <fcntl.h>
 
@@ -64,7 +65,8 @@ double number(const string &key) { return to_number(setting(key), key); }
 
 std::vector<Words> rows(const string &key, size_t least_cells) {
     std::vector<Words> table;
-    for (const string &row : split(setting(key), ';')) {
+    for (string row : split(setting(key), ';')) {
+        std::replace(row.begin(), row.end(), ',', ' ');
         table.push_back(split(row));
         if (table.back().size() < least_cells)
             die(format("each row of %s needs %zu words, unlike '%s'", key.c_str(), least_cells, row.c_str()));

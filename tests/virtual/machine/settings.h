@@ -19,7 +19,7 @@ const string &setting(const string &key);
 double number(const string &key);
 // `what` names the text's origin, should it be no number.
 double to_number(const string &text, const string &what);
-// A setting that is a table: rows end in ';', and blanks part the cells.
+// A setting that is a table: rows end in ';', and blanks or commas part the cells.
 std::vector<Words> rows(const string &key, size_t least_cells);
 // 4.9 and 5.10 part ways on limits, sensors and GPIO; later kernels side with 5.10.
 bool old_kernel();

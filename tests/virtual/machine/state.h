@@ -5,7 +5,7 @@
 
 namespace board {
 
-constexpr size_t MAX_GPU_STEPS = 160, MAX_POLICIES = 8, MAX_NEIGHBOURS = 8, MAX_CORES = 16, MAX_METERS = 8;
+constexpr size_t MAX_GPU_STEPS = 160, MAX_POLICIES = 8, MAX_NEIGHBOURS = 8, MAX_CORES = 16, MAX_BUSES = 10;
 
 // What was last written to a clock's files, in the unit of those files.
 struct Limits {
@@ -51,7 +51,7 @@ struct State {
     bool offline[MAX_CORES];
     double sensed_gpu_w, heat_c, warmth;
     uint64_t over_current_events;
-    MeterState meters[MAX_METERS];
+    MeterState meters[MAX_BUSES][128];
     Published published[2048];
 };
 

@@ -20,6 +20,8 @@ inline int fail(int error) {
     return -1;
 }
 
+inline int from_kernel(int result) { return result < 0 ? fail(-result) : result; }
+
 // Runs a hook's own enquiries without leaving a trace in errno.
 template <typename Enquiry> auto quietly(Enquiry enquiry) {
     int before = errno;

@@ -5,7 +5,9 @@
 #include "machine/settings.h"
 #include "machine/state.h"
 
+#include <climits>
 #include <cstdarg>
+#include <cstdlib>
 #include <cstring>
 #include <dirent.h>
 #include <fcntl.h>
@@ -89,5 +91,24 @@ HOOK int faccessat(int folder, const char *path, int mode, int flags) { return b
 HOOK DIR *opendir(const char *path) {
     if (strstr(path, "/devfreq") && !board::root().empty())
         board::quietly([] { return board::Moment(), 0; });
-    return NEXT(opendir)(path);
+    bool devices = !strcmp(path, "/dev") || !strcmp(path, "/dev/");
+    return NEXT(opendir)(devices ? (board::root() + path).c_str() : path);
+}
+
+// GPIO libraries trust a node only if its real path is /dev/gpiochipN, or it is a true device.
+HOOK char *realpath(const char *path, char *resolved) {
+    char found[PATH_MAX];
+    if (!NEXT(realpath)(board::on_board(path).c_str(), found))
+        return nullptr;
+    const char *shown = found + (board::starts_with(found, board::root() + "/dev/gpiochip") ? board::root().size() : 0);
+    return resolved ? strcpy(resolved, shown) : strdup(shown);
+}
+
+// Under another name, since only some versions of glibc declare it.
+HOOK int hooked_statx(int folder, const char *path, int flags, unsigned mask, void *status) asm("statx");
+int hooked_statx(int folder, const char *path, int flags, unsigned mask, void *status) {
+    static auto next = reinterpret_cast<decltype(&hooked_statx)>(dlsym(RTLD_NEXT, "statx"));
+    if (!next)
+        return board::fail(ENOSYS);
+    return next(folder, path ? board::on_board(path).c_str() : nullptr, flags, mask, status);
 }

@@ -1,4 +1,5 @@
 // Reading and writing. A descriptor is known by the file it is open on, so dup and exec lose nothing.
+#include "header.h"
 #include "hook.h"
 
 #include "machine/backing.h"
@@ -43,9 +44,11 @@ static ssize_t read_from(const Attribute &attribute, int fd, void *buffer, size_
     return error ? fail(error) : ssize_t(copied);
 }
 
-static ssize_t write_to(const Attribute &attribute, int fd, const string &text) {
+static ssize_t write_to(const Attribute &attribute, int fd, string text) {
     if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY || !attribute.store)
         return fail(EBADF);
+    if (attribute.part == Part::i2c_bus)
+        return from_kernel(i2c_transfer(attribute, fd, false, text.data(), text.size()));
     int error = text.empty() ? 0 : quietly([&] { return Moment(), write_attribute(attribute, text); });
     return error ? fail(error) : ssize_t(text.size());
 }
@@ -83,6 +86,8 @@ HOOK ssize_t read(int fd, void *buffer, size_t size) {
     const board::Attribute *attribute = board::hooked(fd);
     if (!attribute)
         return NEXT(read)(fd, buffer, size);
+    if (attribute->part == board::Part::i2c_bus)
+        return board::from_kernel(board::i2c_transfer(*attribute, fd, true, buffer, size));
     ssize_t got = board::read_from(*attribute, fd, buffer, size, lseek(fd, 0, SEEK_CUR));
     if (got > 0)
         lseek(fd, got, SEEK_CUR);
