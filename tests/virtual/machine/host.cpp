@@ -85,6 +85,11 @@ void sleep_s(double seconds) {
     }
 }
 
+void spin_s(double seconds) {
+    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds; seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
+    }
+}
+
 string trim(const string &text) {
     const char *blank = " \t\r\n";
     size_t first = text.find_first_not_of(blank);

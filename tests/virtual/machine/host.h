@@ -44,6 +44,8 @@ string path_of(int fd);
 double monotonic_s();
 double wall_clock_s();
 void sleep_s(double seconds);
+// Uses up that much processor time.
+void spin_s(double seconds);
 
 string trim(const string &text);
 // The trimmed, non-empty pieces of a text.

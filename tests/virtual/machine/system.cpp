@@ -30,8 +30,12 @@ static void add_header(Tree &tree) {
     };
     for (const string &bus : split(setting("i2c.buses")))
         add(Part::i2c_bus, "/dev/i2c-" + bus);
-    for (size_t chip = 0; chip < rows("gpio.chips", 2).size(); chip++)
-        add(Part::gpio_chip, format("/dev/gpiochip%zu", chip));
+    for (size_t chip = 0; chip < rows("gpio.chips", 2).size(); chip++) {
+        string name = format("gpiochip%zu", chip), device = "/sys/devices/platform/gpio/" + name;
+        add(Part::gpio_chip, "/dev/" + name);
+        tree.line(Part::other, device + "/dev", format("254:%zu", chip));
+        tree.links["/sys/bus/gpio/devices/" + name] = device;
+    }
 }
 
 void add_system(Tree &tree) {

@@ -16,19 +16,21 @@ static const Attribute *hooked(int fd) {
     return quietly([fd] { return attribute_of(fd); });
 }
 
-static void block_if_stuck(const Attribute &attribute) {
+static void take_time(const Attribute &attribute) {
     bool measures = attribute.part == Part::monitor && attribute.path.rfind("_input") != string::npos;
     if (!measures && attribute.part != Part::zone)
         return;
     if (auto seconds = fault_number(measures ? "sensors-blocking" : "zones-blocking", 3600))
         sleep_s(*seconds);
+    if (measures)
+        spin_s(number("power.read_cost_s"));
 }
 
 // As in sysfs, a read at offset 0 makes the text, and later ones go on through the same text.
 static ssize_t read_from(const Attribute &attribute, int fd, void *buffer, size_t size, off_t offset) {
     static auto &texts = *new std::map<std::pair<int, const Attribute *>, string>;
     if (offset == 0)
-        block_if_stuck(attribute);
+        take_time(attribute);
     int error = 0;
     size_t copied = quietly([&] {
         Moment moment;
@@ -55,7 +57,8 @@ static ssize_t write_to(const Attribute &attribute, int fd, string text) {
 
 static bool in_state_dir(int fd) {
     const char *folder = getenv("JETBENCH_STATE_DIR");
-    return folder && starts_with(path_of(fd), path_of(HostFile(folder, O_PATH).fd) + "/");
+    HostFile state_dir(folder ? folder : "", O_PATH);
+    return state_dir && starts_with(path_of(fd), path_of(state_dir.fd) + "/");
 }
 
 // How many of `size` bytes still fit, where the state folder's disk is filling up.
