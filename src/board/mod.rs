@@ -1,4 +1,73 @@
-//! Not built yet.
+//! The machine as sysfs shows it: what it is, its clocks and how to pin them, its sensors and header.
 
+mod clocks;
+pub mod family;
+mod gpu;
 pub mod header;
+mod identity;
+mod memory;
+mod power_mode;
 pub mod sensors;
+pub mod sysfs;
+#[cfg(test)]
+mod tree;
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use anyhow::Result;
+
+pub use clocks::{ClockReader, ClockReading};
+pub use family::Family;
+use sysfs::Dir;
+
+use crate::error::bad_input;
+
+/// Any Linux machine, or a copy of one's files. Paths are given as the machine itself spells them.
+#[derive(Clone, Debug)]
+pub struct Board {
+    root: Dir,
+    family: Option<Arc<Family>>,
+}
+
+impl Board {
+    pub fn open(sysroot: &Path) -> Result<Self> {
+        let board = Self::without_family(sysroot)?;
+        let family = family::find(&board.root, &board.compatible())?;
+        Ok(Self { family: family.map(Arc::new), ..board })
+    }
+
+    /// For undoing pins, which a mistake in a board file must not prevent.
+    pub fn without_family(sysroot: &Path) -> Result<Self> {
+        if !sysroot.is_dir() {
+            return Err(bad_input!("--sysroot: {} is not a folder", sysroot.display()));
+        }
+        Ok(Self { root: Dir::new(std::path::absolute(sysroot)?), family: None })
+    }
+
+    pub fn root(&self) -> &Path {
+        self.root.path()
+    }
+
+    pub fn path(&self, path: &str) -> PathBuf {
+        self.root.file(path)
+    }
+
+    pub fn dir(&self, path: &str) -> Dir {
+        self.root.join(path)
+    }
+
+    pub fn family(&self) -> Option<&Family> {
+        self.family.as_deref()
+    }
+
+    /// How far a measured clock may be from the request and still count as held.
+    pub fn clock_tolerance(&self) -> f64 {
+        self.family().map_or(family::DEFAULT_CLOCK_TOLERANCE, |family| family.clock_tolerance)
+    }
+
+    /// A file under the sysroot, or else this machine's own.
+    fn text_or_own(&self, path: &str) -> Option<String> {
+        self.root.text(path).or_else(|_| Dir::new("/").text(path)).ok()
+    }
+}

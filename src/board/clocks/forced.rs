@@ -1,0 +1,114 @@
+//! The memory clock of boards that have no devfreq node for it, where debugfs can force a rate.
+
+use anyhow::{Context, Result};
+use nix::errno::Errno;
+
+use super::snap_down;
+use crate::board::power_mode::PowerMode;
+use crate::board::{Board, sysfs};
+
+pub const DEBUGFS: &str = "/sys/kernel/debug";
+/// Where nvpmodel puts its cap, on one release or another. Zero means none.
+pub const CAP_FILES: [&str; 2] =
+    ["/sys/kernel/nvpmodel_emc_cap/emc_iso_cap", "/sys/kernel/nvpmodel_clk_cap/emc"];
+
+/// The files of one kernel interface.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Forced {
+    pub node: &'static str,
+    /// The rate that the memory runs at, from the first of these that exists.
+    pub current: &'static [&'static str],
+    pub min: &'static str,
+    pub max: &'static str,
+    pub table: &'static str,
+    pub set_rate: &'static str,
+    /// Reads back what `set_rate` did.
+    pub rate: &'static str,
+    /// A 1 in it makes the rate hold.
+    pub lock: &'static str,
+    /// A 1 in it, where it exists, stops the firmware from moving a locked clock.
+    pub halt: Option<&'static str>,
+    /// Whether the rate is written before the lock is set.
+    pub rate_first: bool,
+}
+
+/// Nano and TX1. `clk_update_rate` can't be read, and `clk_state` counts its ones and zeros.
+const OVERRIDE: Forced = Forced {
+    node: "/sys/kernel/debug/clk/override.emc",
+    current: &["/sys/kernel/debug/clk/emc/clk_rate", "/sys/kernel/debug/clk/override.emc/clk_rate"],
+    min: "/sys/kernel/debug/tegra_bwmgr/emc_min_rate",
+    max: "/sys/kernel/debug/tegra_bwmgr/emc_max_rate",
+    table: "/sys/kernel/debug/clk/emc/clk_possible_rates",
+    set_rate: "/sys/kernel/debug/clk/override.emc/clk_update_rate",
+    rate: "/sys/kernel/debug/clk/override.emc/clk_rate",
+    lock: "/sys/kernel/debug/clk/override.emc/clk_state",
+    halt: None,
+    rate_first: true,
+};
+
+/// TX2, Xavier and Orin, whose clocks belong to the BPMP's firmware.
+const BPMP: Forced = Forced {
+    node: "/sys/kernel/debug/bpmp/debug/clk/emc",
+    current: &["/sys/kernel/debug/bpmp/debug/clk/emc/rate"],
+    min: "/sys/kernel/debug/bpmp/debug/clk/emc/min_rate",
+    max: "/sys/kernel/debug/bpmp/debug/clk/emc/max_rate",
+    table: "/sys/kernel/debug/bpmp/debug/emc/possible_rates",
+    set_rate: "/sys/kernel/debug/bpmp/debug/clk/emc/rate",
+    rate: "/sys/kernel/debug/bpmp/debug/clk/emc/rate",
+    lock: "/sys/kernel/debug/bpmp/debug/clk/emc/mrq_rate_locked",
+    halt: Some("/sys/kernel/debug/bpmp/debug/bwmgr/bwmgr_halt"),
+    rate_first: false,
+};
+
+impl Forced {
+    /// An error where debugfs is closed to this user, who then can't tell whether there is one.
+    pub fn find(board: &Board) -> Result<Option<&'static Self>> {
+        for forced in [&BPMP, &OVERRIDE] {
+            match board.root.text(forced.lock) {
+                Ok(_) => return Ok(Some(forced)),
+                Err(error) if sysfs::errno(&error) == Some(Errno::ENOENT) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn current_file(&self, board: &Board) -> &'static str {
+        self.current.iter().find(|file| board.root.has(file)).unwrap_or(&self.rate)
+    }
+
+    /// The ascending steps, and the highest of them that the power mode allows.
+    pub fn steps_and_cap(&self, board: &Board, mode: Option<&PowerMode>) -> Result<(Vec<u64>, u64)> {
+        let (min, max): (u64, u64) = (board.root.number(self.min)?, board.root.number(self.max)?);
+        let cap = self.cap(board, mode).unwrap_or(max).min(max);
+        let mut steps = self.listed_steps(board);
+        steps.retain(|step| (min..=max).contains(step));
+        if steps.is_empty() {
+            // Rates in between would be rounded up to steps that we can't see.
+            steps = vec![min, cap.max(min), max];
+        }
+        steps.retain(|&step| step > 0);
+        steps.sort_unstable();
+        steps.dedup();
+        steps.first().with_context(|| format!("{} gives no frequency", board.path(self.max).display()))?;
+        let cap = snap_down(&steps, cap);
+        Ok((steps, cap))
+    }
+
+    fn cap(&self, board: &Board, mode: Option<&PowerMode>) -> Option<u64> {
+        if let Some(clock) = mode.and_then(|mode| mode.clocks.get("EMC")) {
+            return clock.max;
+        }
+        // While the clock is locked, the newer of the files shows the locked rate instead of the cap.
+        let locked = board.root.text(self.lock).is_ok_and(|lock| lock != "0");
+        let files = if locked { &CAP_FILES[..1] } else { &CAP_FILES };
+        files.iter().filter_map(|file| board.root.number(file).ok()).find(|&cap| cap > 0)
+    }
+
+    /// The table reads `204000 665600 2133000 (kHz)`, or is in Hz without a unit.
+    fn listed_steps(&self, board: &Board) -> Vec<u64> {
+        let table = board.root.text(self.table).unwrap_or_default();
+        let rates = table.split_whitespace().filter_map(|word| word.parse::<u64>().ok());
+        rates.map(|rate| if rate < 10_000_000 { rate * 1000 } else { rate }).collect()
+    }
+}

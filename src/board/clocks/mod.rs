@@ -1,0 +1,46 @@
+//! The GPU, memory and CPU clocks: where they are, their steps and caps, and what they run at.
+
+mod forced;
+mod reader;
+mod scaler;
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+pub use reader::{ClockReader, ClockReading};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Domain {
+    Gpu,
+    Emc,
+    Cpu,
+}
+
+impl Domain {
+    pub const ALL: [Self; 3] = [Self::Gpu, Self::Emc, Self::Cpu];
+
+    pub fn flag(self) -> &'static str {
+        match self {
+            Self::Gpu => "--freq",
+            Self::Emc => "--emc",
+            Self::Cpu => "--cpu",
+        }
+    }
+}
+
+impl fmt::Display for Domain {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(match self {
+            Self::Gpu => "GPU clock",
+            Self::Emc => "memory clock",
+            Self::Cpu => "CPU clock",
+        })
+    }
+}
+
+/// The highest of the ascending `steps` that is within `limit`, or the lowest if none is.
+fn snap_down(steps: &[u64], limit: u64) -> u64 {
+    steps.iter().rev().find(|&&step| step <= limit).or(steps.first()).copied().unwrap_or(limit)
+}

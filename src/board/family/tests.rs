@@ -1,0 +1,72 @@
+//! Board files: ours are whole, and the user's are read as people write them.
+
+use std::fs;
+
+use super::files::{BUILT_IN, parse};
+use super::*;
+use crate::board::sysfs::Dir;
+use crate::error::Exit;
+
+fn family_of(compatible: &str, user_file: Option<&str>) -> anyhow::Result<Option<Family>> {
+    let temp = tempfile::tempdir().unwrap();
+    let root = Dir::new(temp.path());
+    fs::create_dir_all(root.file(USER_FOLDER)).unwrap();
+    if let Some(text) = user_file {
+        fs::write(root.join(USER_FOLDER).file("mine.toml"), text).unwrap();
+    }
+    find(&root, &compatible.split(' ').map(String::from).collect::<Vec<_>>())
+}
+
+#[test]
+fn every_file_is_built_in_and_sourced() {
+    assert_eq!(Dir::new(env!("CARGO_MANIFEST_DIR")).join("board").entries("").len(), BUILT_IN.len());
+    for (name, text) in BUILT_IN {
+        let family = parse(text).unwrap();
+        let sources = [
+            &family.memory.unwrap().source,
+            &family.lanes.source,
+            &family.power.source,
+            &family.header.source,
+        ];
+        assert!(sources.iter().all(|source| !source.is_empty()), "{name}");
+        assert_eq!(family.thermal.fake_zones.is_empty(), family.thermal.source.is_empty(), "{name}");
+        assert!(family.power.settling.0 + family.power.window.0 <= 1.0, "{name} would slow the suite");
+        assert!(family.header.pins().contains(&7), "{name}");
+    }
+}
+
+#[test]
+fn the_module_decides_the_family() {
+    for (compatible, name) in [
+        ("nvidia,p3449-0000-b00+p3448-0000-b00 nvidia,jetson-nano nvidia,tegra210", "Jetson Nano"),
+        ("nvidia,p3509-0000+p3668-0001 nvidia,jetson-xavier-nx nvidia,tegra194", "Jetson Xavier NX"),
+        ("nvidia,galen nvidia,jetson-xavier nvidia,tegra194", "Jetson AGX Xavier"),
+        ("nvidia,p3768-0000+p3767-0005-super nvidia,tegra234", "Jetson Orin Nano or Orin NX"),
+        ("nvidia,p3768-0000+p3767-0004 nvidia,tegra234", "Jetson Orin Nano 4GB"),
+    ] {
+        assert_eq!(family_of(compatible, None).unwrap().unwrap().name, name);
+    }
+    assert_eq!(family_of("nvidia,tegra999", None).unwrap(), None);
+}
+
+#[test]
+fn a_users_file_wins_and_may_be_typed_loosely() {
+    let clean = "name = \"7\"\ncompatible = [\"tegra210\"]\nbased_on = \"nano\"\nclock_tolerance = 0.02\n\
+                 [memory]\nbus_bits = 32\ntop_clock = 1331200000\n";
+    let loose = "\u{feff}name = 7\r\ncompatible = \"tegra210\"\r\nbased_on = \"nano\"\r\n\
+                 clock_tolerance = \"2 %\"\r\n[memory]\r\nbus_bits = \"32\"\r\ntop_clock = \"1331.2 mhz\"\r\n";
+    let read = |text| family_of("nvidia,jetson-nano nvidia,tegra210", Some(text)).unwrap().unwrap();
+    assert_eq!(read(loose), read(clean));
+    assert_eq!(read(loose).clock_tolerance, 0.02);
+    assert_eq!(read(loose).header.lines(7).collect::<Vec<_>>(), [("tegra-gpio", 216)]);
+}
+
+#[test]
+fn a_mistake_is_named_with_its_file_and_line() {
+    for mistake in ["clock_tolerance = 5", "colour = 1", "based_on = \"nan\"", "lanes.f32 = \"0,5\"", "x y"] {
+        let text = format!("name = \"x\"\ncompatible = \"x\"\n{mistake}\n");
+        let error = family_of("nvidia,tegra210", Some(&text)).unwrap_err();
+        assert!(format!("{error:#}").contains("mine.toml: line 3"), "{error:#}");
+        assert_eq!(Exit::of(&error), Exit::BAD_INPUT);
+    }
+}

@@ -1,0 +1,119 @@
+//! Finds the GPU among the board's devices, and says who may use it.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+
+use nix::errno::Errno;
+use nix::unistd::{AccessFlags, Gid, Group, access};
+
+use super::Board;
+use super::sysfs::Dir;
+
+pub(super) const DEVFREQ: &str = "/sys/class/devfreq";
+/// The device's aliases on Linux 4.9 and on later kernels. They are there before its devfreq node is.
+pub(super) const DEVICE_ALIASES: [&str; 2] = ["/sys/devices/gpu.0", "/sys/devices/platform/gpu.0"];
+const DEVICE_TREE_NAMES: [&str; 5] = ["gpu", "gp10b", "gv11b", "ga10b", "gb10b"];
+/// The nodes that CUDA opens, on one release or another. The profiler's are left out: few may use them.
+const DEVICE_NODES: [&str; 12] = [
+    "/dev/nvhost-ctrl-gpu",
+    "/dev/nvhost-gpu",
+    "/dev/nvhost-as-gpu",
+    "/dev/nvhost-tsg-gpu",
+    "/dev/nvhost-power-gpu",
+    "/dev/nvhost-ctrl",
+    "/dev/nvmap",
+    "/dev/nvgpu/igpu0/ctrl",
+    "/dev/nvgpu/igpu0/power",
+    "/dev/nvidiactl",
+    "/dev/nvidia0",
+    "/dev/nvidia-uvm",
+];
+
+impl Board {
+    /// The devfreq node of the SMs' clock. The driver makes it when the GPU is first powered on.
+    pub(super) fn gpu_node(&self) -> Option<String> {
+        let is_gpu = |node: &Dir| {
+            let name = node.text("device/of_node/name");
+            // Containers hide the device tree, but the node is named ADDRESS.NAME after it.
+            let name = name.as_deref().unwrap_or_else(|_| node.name().rsplit('.').next().unwrap_or_default());
+            node.name().starts_with("gpu-gpc-") || DEVICE_TREE_NAMES.contains(&name)
+        };
+        let node = self.dir(DEVFREQ).entries("").into_iter().find(is_gpu)?;
+        Some(format!("{DEVFREQ}/{}", node.name()))
+    }
+
+    /// The folder of the integrated GPU's own files.
+    pub(super) fn gpu_device(&self) -> Option<String> {
+        let alias = || DEVICE_ALIASES.into_iter().find(|alias| self.root.has(alias)).map(String::from);
+        self.gpu_node().map(|node| format!("{node}/device")).or_else(alias)
+    }
+
+    /// How busy the GPU is, from 0 to 1.
+    pub fn gpu_load(&self) -> Option<f64> {
+        let permille: u32 = self.dir(&self.gpu_device()?).number("load").ok()?;
+        Some(f64::from(permille.min(1000)) / 1000.0)
+    }
+
+    pub fn has_nvidia_gpu(&self) -> bool {
+        let is_gpu = |device: &Dir| {
+            device.text("vendor").is_ok_and(|vendor| vendor == "0x10de")
+                && device.text("class").is_ok_and(|class| class.starts_with("0x03"))
+        };
+        !self.dir("/dev").entries("nvidia").is_empty()
+            || self.dir("/sys/bus/pci/devices").entries("").iter().any(is_gpu)
+    }
+
+    /// The groups that give access to the GPU's device nodes, root's aside.
+    pub fn gpu_groups(&self) -> Vec<u32> {
+        let render_nodes = self.dir("/dev/dri").entries("renderD").into_iter().map(|node| node.path().into());
+        let nodes = DEVICE_NODES.iter().map(|node| self.path(node)).chain(render_nodes);
+        let owners = nodes.filter_map(|node| fs::metadata(node).ok()).map(|node| node.gid());
+        let mut groups: Vec<_> = owners.filter(|&group| group != 0).collect();
+        groups.sort_unstable();
+        groups.dedup();
+        groups
+    }
+
+    /// Why CUDA would find no device although there is one, and the fix.
+    pub fn gpu_access_problem(&self) -> Option<String> {
+        // Asking leaves the GPU asleep, where opening a node would power it on.
+        let denied = |node: &&str| {
+            let answer = access(&self.path(node), AccessFlags::R_OK | AccessFlags::W_OK);
+            matches!(answer, Err(Errno::EACCES | Errno::EPERM))
+        };
+        let node = DEVICE_NODES.into_iter().find(denied)?;
+        let gid = fs::metadata(self.path(node)).ok().map(|node| node.gid()).filter(|&gid| gid != 0);
+        let group = gid.and_then(|gid| Group::from_gid(Gid::from_raw(gid)).ok()?);
+        let group = group.map_or_else(|| "video".into(), |group| group.name);
+        Some(format!(
+            "the GPU is there, but you may not open {node}: join the group {group} with \
+             `sudo usermod -aG {group} $USER`, then log in again"
+        ))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::board::tree::Tree;
+
+    #[test]
+    fn the_gpu_is_told_from_its_neighbours() {
+        for (gpu, name) in [
+            ("17000000.gv11b", Some("gv11b\0")),
+            ("17000000.gpu", None),
+            ("gpu-gpc-0", None),
+            ("x", Some("gpu")),
+        ] {
+            let tree = Tree::new();
+            tree.put("/sys/class/devfreq/15340000.vic/device/of_node/name", "vic\0");
+            tree.put("/sys/class/devfreq/bwmgr/cur_freq", 1);
+            tree.put("/sys/class/devfreq/gpu-nvd-0/cur_freq", 1);
+            assert_eq!(tree.board().gpu_node(), None);
+            tree.put(&format!("/sys/class/devfreq/{gpu}/cur_freq"), 1);
+            if let Some(name) = name {
+                tree.put(&format!("/sys/class/devfreq/{gpu}/device/of_node/name"), name);
+            }
+            assert_eq!(tree.board().gpu_node(), Some(format!("/sys/class/devfreq/{gpu}")));
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! The nvpmodel power mode, and the clock limits that it sets.
+
+use std::collections::BTreeMap;
+use std::fs;
+
+use anyhow::{Context, Result};
+
+use super::Board;
+
+pub(super) const CONF: &str = "/etc/nvpmodel.conf";
+pub(super) const STATUS: &str = "/var/lib/nvpmodel/status";
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct PowerMode {
+    pub id: u32,
+    pub name: String,
+    /// By the name that the conf file gives each clock: `GPU`, `EMC`, `CPU_A57`.
+    pub clocks: BTreeMap<String, ModeClock>,
+}
+
+/// Limits are in the unit of the clock's own files. None means that the mode sets no limit.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct ModeClock {
+    pub min: Option<u64>,
+    pub max: Option<u64>,
+    /// The files that nvpmodel writes the cap to, on one kernel or another.
+    pub files: Vec<String>,
+}
+
+impl PowerMode {
+    /// None on a machine without nvpmodel.
+    pub fn read(board: &Board) -> Result<Option<Self>> {
+        let conf = conf_path(board);
+        if !board.root.has(&conf) {
+            return Ok(None);
+        }
+        let text = board.root.text(&conf)?;
+        let id = if board.root.has(STATUS) { Some(saved_id(board)?) } else { default_id(&text) };
+        let mode = id.and_then(|id| parse(&text, id));
+        mode.map(Some).with_context(|| {
+            let wanted = id.map_or("a default power mode".into(), |id| format!("power mode {id}"));
+            format!("{} does not define {wanted}", board.path(&conf).display())
+        })
+    }
+}
+
+/// The conf file is a link, and an absolute one must be followed within the sysroot.
+pub(super) fn conf_path(board: &Board) -> String {
+    let target = fs::read_link(board.path(CONF)).ok().filter(|target| target.is_absolute());
+    let target = target.and_then(|target| target.into_os_string().into_string().ok());
+    target.filter(|target| board.root.has(target)).unwrap_or_else(|| CONF.into())
+}
+
+fn saved_id(board: &Board) -> Result<u32> {
+    let status = board.root.text(STATUS)?;
+    let id = status.split_whitespace().find_map(|field| field.strip_prefix("pmode:")?.parse().ok());
+    id.ok_or_else(|| board.root.garbled(STATUS, &status, "a power mode such as pmode:0001"))
+}
+
+/// The words of each line, without comments and the brackets of a heading.
+fn statements(text: &str) -> impl Iterator<Item = Vec<&str>> {
+    text.lines().map(|line| {
+        let line = line.split('#').next().unwrap_or_default();
+        line.split(|c: char| c.is_whitespace() || c == '<' || c == '>')
+            .filter(|word| !word.is_empty())
+            .collect()
+    })
+}
+
+fn attribute<'a>(words: &[&'a str], key: &str) -> Option<&'a str> {
+    words.iter().find_map(|word| word.strip_prefix(key)?.strip_prefix('='))
+}
+
+fn default_id(text: &str) -> Option<u32> {
+    statements(text)
+        .find(|words| words.first() == Some(&"PM_CONFIG"))
+        .and_then(|words| attribute(&words, "DEFAULT")?.parse().ok())
+}
+
+fn parse(text: &str, id: u32) -> Option<PowerMode> {
+    let mut name = None;
+    let mut clocks = BTreeMap::<String, ModeClock>::new();
+    let mut files = BTreeMap::<&str, Vec<String>>::new();
+    let (mut parameter, mut in_mode) = (None, false);
+    for words in statements(text) {
+        match words[..] {
+            ["PARAM", ..] => (parameter, in_mode) = (attribute(&words, "NAME"), false),
+            ["POWER_MODEL", ..] => {
+                (parameter, in_mode) =
+                    (None, attribute(&words, "ID").and_then(|id| id.parse().ok()) == Some(id));
+                name = if in_mode { attribute(&words, "NAME") } else { name };
+            }
+            [key, file] if key.starts_with("MAX_FREQ") => {
+                if let Some(parameter) = parameter {
+                    files.entry(parameter).or_default().push(file.into());
+                }
+            }
+            [clock, key @ ("MIN_FREQ" | "MAX_FREQ"), value] if in_mode => {
+                let limit = u64::try_from(value.parse::<i64>().ok()?).ok().filter(|&limit| limit > 0);
+                let clock = clocks.entry(clock.into()).or_default();
+                *(if key == "MIN_FREQ" { &mut clock.min } else { &mut clock.max }) = limit;
+            }
+            _ => {}
+        }
+    }
+    for (name, clock) in &mut clocks {
+        clock.files = files.remove(name.as_str()).unwrap_or_default();
+    }
+    Some(PowerMode { id, name: name?.into(), clocks })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::board::tree::Tree;
+
+    const TEXT: &str = "< PARAM TYPE=CLOCK NAME=GPU >\nMAX_FREQ /a/max_freq\nMAX_FREQ_KNEXT /b/max_freq\n\
+        # < POWER_MODEL ID=1 NAME=OLD >\n< POWER_MODEL ID=0 NAME=MAXN >\nGPU MIN_FREQ  0\nGPU MAX_FREQ -1\t# all\n\
+        <POWER_MODEL ID=1 NAME=5W>\r\nGPU MAX_FREQ 640000000\r\n< PM_CONFIG DEFAULT=0 >";
+
+    #[test]
+    fn a_saved_mode_overrides_the_default() {
+        let tree = Tree::new();
+        assert_eq!(PowerMode::read(&tree.board()).unwrap(), None);
+        tree.put("/etc/nvpmodel/t210.conf", TEXT);
+        std::os::unix::fs::symlink("/etc/nvpmodel/t210.conf", tree.board().path(CONF)).unwrap();
+        let mode = PowerMode::read(&tree.board()).unwrap().unwrap();
+        assert_eq!((mode.name.as_str(), mode.clocks["GPU"].max), ("MAXN", None));
+        tree.put(STATUS, "pmode:0001 fmode:quiet");
+        let mode = PowerMode::read(&tree.board()).unwrap().unwrap();
+        assert_eq!((mode.name.as_str(), mode.clocks["GPU"].max), ("5W", Some(640_000_000)));
+        assert_eq!(mode.clocks["GPU"].files, ["/a/max_freq", "/b/max_freq"]);
+    }
+
+    #[test]
+    fn a_mode_that_cannot_be_told_names_the_file() {
+        let tree = Tree::new();
+        tree.put(CONF, TEXT);
+        for (status, file) in [("pmode:0007", CONF), ("pmode:", STATUS), ("", STATUS)] {
+            tree.put(STATUS, status);
+            assert!(PowerMode::read(&tree.board()).unwrap_err().to_string().contains(file));
+        }
+    }
+}
