@@ -24,7 +24,7 @@ $(OUT)/lay: $(OUT)/obj/machine.o $(OUT)/obj/lay.o
 FOLDERS = $(addprefix $(OUT)/obj/,machine.o preload.o lay.o)
 $(FOLDERS): $(OUT)/obj/%.o: %
 	@mkdir -p $(@D)
-	$(CXX) $(CXXFLAGS) -O0 -fvisibility=hidden -U_FORTIFY_SOURCE -c -o $@ \
+	$(CXX) $(CXXFLAGS) -fvisibility=hidden -U_FORTIFY_SOURCE -c -o $@ \
 		$(addprefix -include ,$(sort $(wildcard $*/*.cpp))) -x c++ /dev/null
 
 -include $(FOLDERS:.o=.d) $(wildcard cuda/rules.mk cupti/rules.mk)

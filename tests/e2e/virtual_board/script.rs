@@ -92,3 +92,14 @@ fn an_edit_from_outside_is_a_write_or_else_stays() {
     fs::write(file("cur_freq"), "").unwrap();
     check(&machine, &[("cat $G/max_freq", "junk"), ("cat $G/cur_freq", "")]);
 }
+
+#[test]
+fn a_writer_that_is_killed_leaves_the_board_sound() {
+    let machine = Machine::board("nano");
+    let script = r#"for round in {1..30}; do
+            { while :; do echo 921600000 >$G/min_freq; echo 76800000 >$G/min_freq; done; } &
+            sleep 0.0$((round % 10))5; kill -9 $!; wait $!
+        done 2>/dev/null
+        put $G/min_freq 307200000; limits"#;
+    assert_eq!(bash(&machine, script).expect(0).stdout, "ok\n307200 921600 307200\n");
+}

@@ -59,7 +59,8 @@ static void check_faults() {
                 known += "\n  " + key.substr(prefix.size()) + ": " + meaning;
         die("unknown fault '" + name + "'. The faults are:" + known);
     }
-    for (const char *name : {"throttle", "thermal-cap", "overheat", "sag", "late-node", "disk-full", "sensors-blocking", "zones-blocking"})
+    for (const char *name : {"throttle", "thermal-cap", "overheat", "sag", "late-node", "disk-full",
+                             "sensors-blocking", "zones-blocking"})
         fault_number(name, 0);
 }
 
@@ -83,7 +84,8 @@ static void lay_link(const string &path, const string &target) {
 }
 
 static void lay_files() {
-    for (const char *folder : {"/.virtual/faults", "/.virtual/counters", "/.virtual/lines", "/sys/bus/i2c/drivers", "/sys/class/hwmon", "/run"})
+    for (const char *folder : {"/.virtual/faults", "/.virtual/counters", "/.virtual/lines",
+                               "/sys/bus/i2c/drivers", "/sys/class/hwmon", "/run"})
         fs::create_directories(root() + folder);
     for (const char *log : {"writes.log", "faults.log", "i2c.log", "gpio.log"})
         write_file(private_path(log), "");
@@ -93,7 +95,8 @@ static void lay_files() {
         lay_link(path, target);
     write_file(with_folder("/etc/nvpmodel/nvpmodel_virtual.conf"), nvpmodel_conf());
     lay_link("/etc/nvpmodel.conf", "/etc/nvpmodel/nvpmodel_virtual.conf");
-    write_file(with_folder("/var/lib/nvpmodel/status"), format("pmode:%04.0f%s", number("nvpmodel.mode"), old_kernel() ? " fmode:quiet" : ""));
+    write_file(with_folder("/var/lib/nvpmodel/status"),
+               format("pmode:%04.0f%s", number("nvpmodel.mode"), old_kernel() ? " fmode:quiet" : ""));
     write_file(root() + "/etc/hostname", setting("hostname") + "\n");
     string release;
     for (const string &line : split(setting("release"), ';'))
@@ -102,7 +105,9 @@ static void lay_files() {
         write_file(root() + "/etc/nv_tegra_release", release);
 }
 
-static string host_random(const string &name) { return trim(read_file("/proc/sys/kernel/random/" + name).value_or("")); }
+static string host_random(const string &name) {
+    return trim(read_file("/proc/sys/kernel/random/" + name).value_or(""));
+}
 
 // All that a real board forgets at a reboot starts afresh: clocks, heat, the boot id and /run.
 static void boot() {
@@ -156,7 +161,8 @@ int main(int count, char **arguments) try {
     // Processes of any user may join a board.
     umask(0);
     bool reboot = count > 3 && !strcmp(arguments[3], "--reboot");
-    board::prepare(arguments[1], arguments[2], reboot, board::Words(arguments + 3 + reboot, arguments + count));
+    board::prepare(arguments[1], arguments[2], reboot,
+                   board::Words(arguments + 3 + reboot, arguments + count));
     puts(board::setting("libraries").c_str());
 } catch (const std::exception &error) {
     board::die(error.what());

@@ -12,15 +12,16 @@ namespace {
 
 struct Mode {
     explicit Mode(const Words &row)
-        : id(row[0]), name(row[1]), cores(to_number(row[2], "a mode's cores")), cpu_khz(row[3]), gpu_hz(row[4]), emc_hz(row[5]) {}
+        : id(row[0]), name(row[1]), cores(to_number(row[2], "a mode's cores")), cpu_khz(row[3]),
+          gpu_hz(row[4]), emc_hz(row[5]) {}
     string id, name;
     int cores;
     string cpu_khz, gpu_hz, emc_hz;
 };
 
 string clock_parameter(const string &name, const string &table, const string &limits) {
-    return "< PARAM TYPE=CLOCK NAME=" + name + " >\nFREQ_TABLE " + table + "available_frequencies\nMAX_FREQ " + limits +
-           "max_freq\nMIN_FREQ " + limits + "min_freq\n\n";
+    return "< PARAM TYPE=CLOCK NAME=" + name + " >\nFREQ_TABLE " + table +
+           "available_frequencies\nMAX_FREQ " + limits + "max_freq\nMIN_FREQ " + limits + "min_freq\n\n";
 }
 
 string parameters() {
@@ -33,7 +34,8 @@ string parameters() {
         text += clock_parameter(policy.name, prefix, prefix);
     }
     string gpu = gpu_devfreq_folder() + "/";
-    return text + clock_parameter("GPU", gpu, gpu) + "< PARAM TYPE=CLOCK NAME=EMC >\nMAX_FREQ " + emc_cap_path() + "\n\n";
+    return text + clock_parameter("GPU", gpu, gpu) + "< PARAM TYPE=CLOCK NAME=EMC >\nMAX_FREQ " +
+           emc_cap_path() + "\n\n";
 }
 
 string definition(const Mode &mode) {
@@ -60,7 +62,8 @@ Mode current_mode() {
 
 string nvpmodel_conf() {
     string text = "# Power modes of a virtual board. An example in a comment defines nothing:\n"
-                  "# < POWER_MODEL ID=id_num NAME=mode_name >\n\n" + parameters();
+                  "# < POWER_MODEL ID=id_num NAME=mode_name >\n\n" +
+                  parameters();
     for (const Words &row : rows("nvpmodel.modes", 6))
         text += definition(Mode(row));
     return text + "< PM_CONFIG DEFAULT=" + setting("nvpmodel.default") + " >\n";

@@ -100,25 +100,25 @@ static Reading refresh(const Attribute &attribute) {
 }
 
 void publish(Part part) {
-    for (const auto &[path, attribute] : tree().attributes)
-        if (attribute.part == part)
-            refresh(attribute);
+    for (const Attribute *attribute : tree().of(part))
+        refresh(*attribute);
 }
 
 static void log_write(const Attribute &attribute, const string &text, int error, pid_t writer) {
     string result = error == 0 ? "ok" : error == EINVAL ? "EINVAL" : error == EIO ? "EIO" : "EBUSY";
-    append_line(private_path("writes.log"), attribute.path + "\t" + trim(text) + "\t" + result + format("\t%d", writer));
+    append_line(private_path("writes.log"),
+                attribute.path + "\t" + trim(text) + "\t" + result + format("\t%d", writer));
 }
 
 void absorb(Part part) {
     // On 4.9 one limit may become valid only once the other has been taken in.
     for (bool again = true; again;) {
         again = false;
-        for (const auto &[path, attribute] : tree().attributes) {
-            auto edit = attribute.part == part && attribute.store ? edit_of(attribute) : std::nullopt;
-            if (edit && attribute.store(*edit) == 0) {
-                log_write(attribute, *edit, 0, 0);
-                overwrite(attribute);
+        for (const Attribute *attribute : tree().of(part)) {
+            auto edit = attribute->store ? edit_of(*attribute) : std::nullopt;
+            if (edit && attribute->store(*edit) == 0) {
+                log_write(*attribute, *edit, 0, 0);
+                overwrite(*attribute);
                 run_gpu(0);
                 again = true;
             }

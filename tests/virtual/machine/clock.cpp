@@ -16,9 +16,7 @@ Steps::Steps(const string &megahertz, double per_mhz) {
         die(format("a clock needs 1 to %zu rising steps, unlike '%s'", MAX_GPU_STEPS, megahertz.c_str()));
 }
 
-uint64_t Steps::round_up(uint64_t rate) const {
-    return *std::lower_bound(all.begin(), all.end() - 1, rate);
-}
+uint64_t Steps::round_up(uint64_t rate) const { return *std::lower_bound(all.begin(), all.end() - 1, rate); }
 
 uint64_t Steps::round_down(uint64_t rate) const {
     return *(std::upper_bound(all.begin() + 1, all.end(), rate) - 1);

@@ -71,9 +71,14 @@ static void add_policy(Tree &tree, const Policy &policy) {
     auto add = [&](const string &name, Show show, Store store = nullptr) {
         auto off = [cores = policy.cores] { return core_list(cores, true).empty(); };
         Store guarded = [=](const string &text) { return off() ? EBUSY : store(text); };
-        tree.add(Part::cpu, folder + "/" + name, [=] { return off() ? Reading::failure(EBUSY) : show(); }, store ? guarded : nullptr);
+        tree.add(
+            Part::cpu, folder + "/" + name, [=] { return off() ? Reading::failure(EBUSY) : show(); },
+            store ? guarded : nullptr);
     };
-    auto current = [clock] { return decimal(clock.steps.round_down(std::min(clock.pick(gpu_busy() ? UINT64_MAX : 0), clock.shown_max()))); };
+    auto current = [clock] {
+        return decimal(
+            clock.steps.round_down(std::min(clock.pick(gpu_busy() ? UINT64_MAX : 0), clock.shown_max())));
+    };
     add("scaling_cur_freq", current);
     add("cpuinfo_cur_freq", current);
     add("cpuinfo_min_freq", [clock] { return decimal(clock.steps.lowest()); });

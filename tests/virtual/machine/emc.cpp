@@ -24,7 +24,8 @@ uint64_t emc_hz() {
 }
 
 string emc_cap_path() {
-    return setting("emc.form") == "devfreq" ? "/sys/class/devfreq/bwmgr/max_freq" : "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap";
+    return setting("emc.form") == "devfreq" ? "/sys/class/devfreq/bwmgr/max_freq"
+                                            : "/sys/kernel/nvpmodel_emc_cap/emc_iso_cap";
 }
 
 static Store store_in(uint64_t &place) {
@@ -45,8 +46,11 @@ static void add_emc_range(Tree &tree, const string &prefix) {
 static void add_override(Tree &tree) {
     EmcState &emc = state().emc;
     string folder = "/sys/kernel/debug/clk/override.emc/";
-    tree.add(Part::emc, folder + "clk_update_rate", [&emc] { return decimal(emc.locked_hz); }, store_in(emc.locked_hz));
-    tree.flag(Part::emc, folder + "clk_state", [&emc] { return emc.locked; }, [&emc](bool on) { emc.locked = on; });
+    tree.add(
+        Part::emc, folder + "clk_update_rate", [&emc] { return decimal(emc.locked_hz); },
+        store_in(emc.locked_hz));
+    tree.flag(
+        Part::emc, folder + "clk_state", [&emc] { return emc.locked; }, [&emc](bool on) { emc.locked = on; });
     tree.add(Part::emc, folder + "clk_rate", show_emc);
     tree.add(Part::emc, "/sys/kernel/debug/clk/emc/clk_rate", show_emc);
     add_emc_range(tree, "/sys/kernel/debug/tegra_bwmgr/emc_");
@@ -66,7 +70,7 @@ static void add_bpmp(Tree &tree) {
 }
 
 void add_emc(Tree &tree) {
-    const string &form = setting("emc.form");
+    string form = setting("emc.form");
     if (form == "devfreq") {
         add_devfreq(tree, Part::emc, "/sys/devices/platform/bwmgr", "bwmgr", emc_clock(), emc_hz);
         return;
@@ -75,7 +79,8 @@ void add_emc(Tree &tree) {
         add_override(tree);
     if (form == "bpmp")
         add_bpmp(tree);
-    tree.add(Part::emc, emc_cap_path(), [] { return decimal(state().emc.cap_hz); }, store_in(state().emc.cap_hz));
+    tree.add(
+        Part::emc, emc_cap_path(), [] { return decimal(state().emc.cap_hz); }, store_in(state().emc.cap_hz));
 }
 
 } // namespace board

@@ -16,7 +16,8 @@ namespace board {
 constexpr double RAILGATE_DELAY_S = 0.5;
 
 const Clock &gpu_clock() {
-    static const Clock &clock = *new Clock{Steps(setting("gpu.steps_mhz"), 1e6), &state().gpu.limits, thermal_cap_hz};
+    static const Clock &clock =
+        *new Clock{Steps(setting("gpu.steps_mhz"), 1e6), &state().gpu.limits, thermal_cap_hz};
     return clock;
 }
 
@@ -25,7 +26,8 @@ string gpu_devfreq_folder() { return setting("gpu.device") + "/devfreq/" + setti
 bool gpu_busy() { return state().advanced_at < state().gpu.busy_until || fault("busy-gpu"); }
 
 static bool gpu_gated() {
-    return state().gpu.may_gate && !gpu_busy() && state().advanced_at > state().gpu.busy_until + RAILGATE_DELAY_S;
+    return state().gpu.may_gate && !gpu_busy() &&
+           state().advanced_at > state().gpu.busy_until + RAILGATE_DELAY_S;
 }
 
 uint64_t thermal_cap_hz() {
@@ -68,7 +70,8 @@ void notice_gpu_work(double now) {
 }
 
 void show_gpu_node(bool visible) {
-    string folder = root() + setting("gpu.device") + "/devfreq", link = root() + "/sys/class/devfreq/" + setting("gpu.node");
+    string folder = root() + setting("gpu.device") + "/devfreq",
+           link = root() + "/sys/class/devfreq/" + setting("gpu.node");
     auto move = [visible](const string &place, const string &hiding_place) {
         rename((visible ? hiding_place : place).c_str(), (visible ? place : hiding_place).c_str());
     };
@@ -186,7 +189,9 @@ void add_gpu(Tree &tree) {
     for (const string &path : split(setting("gpu.debug_clocks")))
         tree.add(Part::gpu, "/sys/kernel/debug/" + path, [] { return decimal(gpu_shown_hz()); });
     for (const string &name : split(setting("gpu.dev_nodes")))
-        tree.add(Part::gpu_node, "/dev/" + name, [] { return Reading::failure(EINVAL); }, [](const string &) { return EINVAL; });
+        tree.add(
+            Part::gpu_node, "/dev/" + name, [] { return Reading::failure(EINVAL); },
+            [](const string &) { return EINVAL; });
     add_neighbours(tree);
 }
 

@@ -16,7 +16,9 @@
 namespace board {
 
 static int open_shared(const string &path, int flags) {
-    auto attempt = [&](int how) { return int(syscall(SYS_openat, AT_FDCWD, path.c_str(), how | O_CLOEXEC, 0666)); };
+    auto attempt = [&](int how) {
+        return int(syscall(SYS_openat, AT_FDCWD, path.c_str(), how | O_CLOEXEC, 0666));
+    };
     int fd = attempt(flags & ~O_CREAT);
     if (fd < 0 && errno == ENOENT && (flags & O_CREAT) && (fd = attempt(flags)) >= 0)
         fchmod(fd, 0666);
@@ -86,7 +88,8 @@ void sleep_s(double seconds) {
 }
 
 void spin_s(double seconds) {
-    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds; seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
+    for (double until = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < until;) {
     }
 }
 
@@ -106,7 +109,9 @@ Words split(const string &text, char separator) {
     return words;
 }
 
-bool starts_with(const string &text, const string &prefix) { return text.compare(0, prefix.size(), prefix) == 0; }
+bool starts_with(const string &text, const string &prefix) {
+    return text.compare(0, prefix.size(), prefix) == 0;
+}
 
 string format(const char *pattern, ...) {
     char text[1024];

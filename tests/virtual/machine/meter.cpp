@@ -24,7 +24,8 @@ static string kernel_driver(int bus, int address) {
 bool Meter::has_kernel_driver(int bus, int address) { return !kernel_driver(bus, address).empty(); }
 
 std::optional<Meter> Meter::at(int bus, int address) {
-    const std::map<string, Chip> chips = {{"ina219", Chip::ina219}, {"ina226", Chip::ina226}, {"foreign", Chip::foreign}};
+    const std::map<string, Chip> chips = {
+        {"ina219", Chip::ina219}, {"ina226", Chip::ina226}, {"foreign", Chip::foreign}};
     string place = format("%d 0x%02x", bus, address);
     MeterState &kept = state().meters[bus % MAX_BUSES][address];
     if (string driver = kernel_driver(bus, address); !driver.empty())
@@ -48,8 +49,10 @@ Meter::Meter(Chip chip, const string &place, double shunt_ohms, MeterState &kept
 
 void Meter::reset() {
     // The foreign chip is an ADS1115, a converter that shares these addresses.
-    const MeterState at_power_on[] = {
-        {true, 0, {0x399F}, 0}, {true, 0, {0x4127}, 0}, {true, 0, {0x7127}, 0}, {true, 0, {0, 0x8583, 0x8000, 0x7FFF}, 0}};
+    const MeterState at_power_on[] = {{true, 0, {0x399F}, 0},
+                                      {true, 0, {0x4127}, 0},
+                                      {true, 0, {0x7127}, 0},
+                                      {true, 0, {0, 0x8583, 0x8000, 0x7FFF}, 0}};
     kept = at_power_on[int(chip)];
     kept.converted_at = state().advanced_at + conversion_s();
 }
@@ -78,7 +81,8 @@ void Meter::convert() {
     long bus_range = is_219 ? 4000 << (config >> 13 & 1) : 0x7FFF;
     int bus_shift = is_219 ? 3 : 0;
     if (config & MODE_SHUNT)
-        registers[SHUNT] = std::clamp(std::lround(drop / (is_219 ? 10e-6 : 2.5e-6)), -shunt_range, shunt_range);
+        registers[SHUNT] =
+            std::clamp(std::lround(drop / (is_219 ? 10e-6 : 2.5e-6)), -shunt_range, shunt_range);
     if (config & MODE_BUS)
         registers[BUS] = std::min(std::lround(volts / (is_219 ? 4e-3 : 1.25e-3)), bus_range) << bus_shift;
     long shunt = int16_t(registers[SHUNT]);

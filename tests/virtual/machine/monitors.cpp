@@ -12,7 +12,8 @@ namespace {
 
 // Written NAME=SHARES in the settings.
 struct Rail {
-    explicit Rail(const string &cell) : name(cell.substr(0, cell.find('='))), shares(cell.substr(cell.find('=') + 1)) {}
+    explicit Rail(const string &cell)
+        : name(cell.substr(0, cell.find('='))), shares(cell.substr(cell.find('=') + 1)) {}
     string name, shares;
 };
 
@@ -23,13 +24,17 @@ Show measure(const Rail &rail, Quantity quantity, double units) {
         if (fault("sensors-dead") || rail.name == "NC")
             return Reading::failure(rail.name == "NC" ? ENODATA : EIO);
         double volts = supply_volts(), drawn = watts(rail.shares, true);
-        double value = quantity == Quantity::volts ? volts : quantity == Quantity::watts ? drawn : drawn / volts;
+        double value = quantity == Quantity::volts   ? volts
+                       : quantity == Quantity::watts ? drawn
+                                                     : drawn / volts;
         return decimal(std::llround(value * units));
     };
 }
 
 void add_iio_rail(Tree &tree, const string &folder, int channel, const Rail &rail) {
-    auto path = [&](const char *before, const char *after) { return folder + format("/%s%d%s", before, channel, after); };
+    auto path = [&](const char *before, const char *after) {
+        return folder + format("/%s%d%s", before, channel, after);
+    };
     tree.line(Part::monitor, path("rail_name_", ""), rail.name);
     tree.add(Part::monitor, path("in_voltage", "_input"), measure(rail, Quantity::volts, 1e3));
     tree.add(Part::monitor, path("in_current", "_input"), measure(rail, Quantity::amperes, 1e3));
@@ -42,7 +47,8 @@ void add_hwmon_rail(Tree &tree, const string &folder, int channel, const Rail &r
     tree.line(Part::monitor, folder + format("/in%d_label", channel), rail.name);
     tree.add(Part::monitor, folder + format("/in%d_input", channel), measure(rail, Quantity::volts, 1e3));
     tree.add(Part::monitor, folder + format("/curr%d_input", channel), measure(rail, Quantity::amperes, 1e3));
-    tree.add(Part::monitor, folder + format("/in%d_input", channel + 3), measure(rail, Quantity::amperes, SHUNT_MICROOHMS));
+    tree.add(Part::monitor, folder + format("/in%d_input", channel + 3),
+             measure(rail, Quantity::amperes, SHUNT_MICROOHMS));
 }
 
 string add_hwmon(Tree &tree, const string &device, const string &name, int &hwmons) {

@@ -9,10 +9,13 @@
 namespace board {
 
 static double gpu_watts_at(double share_of_top_clock) {
-    return number("power.scale") * (number("power.static_w") + number("power.dynamic_w") * std::pow(share_of_top_clock, 3));
+    return number("power.scale") *
+           (number("power.static_w") + number("power.dynamic_w") * std::pow(share_of_top_clock, 3));
 }
 
-static double gpu_watts() { return gpu_busy() ? gpu_watts_at(double(gpu_real_hz()) / gpu_clock().steps.highest()) : 0; }
+static double gpu_watts() {
+    return gpu_busy() ? gpu_watts_at(double(gpu_real_hz()) / gpu_clock().steps.highest()) : 0;
+}
 
 double watts(const string &shares, bool sensed) {
     double idle = number("power.scale") * number("power.idle_w");
@@ -24,7 +27,8 @@ double watts(const string &shares, bool sensed) {
         rest = to_number(row[0], "power.constant_w") - gpu - cpu;
     }
     const std::map<string, double> known = {
-        {"gpu", gpu}, {"cpu", cpu}, {"soc", rest / 2}, {"memory", rest / 4}, {"io", rest / 4}, {"none", 0}, {"total", gpu + cpu + rest},
+        {"gpu", gpu},     {"cpu", cpu}, {"soc", rest / 2},           {"memory", rest / 4},
+        {"io", rest / 4}, {"none", 0},  {"total", gpu + cpu + rest},
     };
     double sum = 0;
     for (const string &share : split(shares, '+')) {
@@ -50,12 +54,11 @@ static void approach(double &value, double goal, double seconds, double time_con
 }
 
 void run_physics(double seconds) {
-    if (seconds <= 0)
-        return;
     State &now = state();
     double drawn = gpu_watts();
     approach(now.sensed_gpu_w, drawn, seconds, number("power.sensor_lag_s"));
-    approach(now.heat_c, number("thermal.rise_c") * drawn / gpu_watts_at(1), seconds, number("thermal.lag_s"));
+    approach(now.heat_c, number("thermal.rise_c") * drawn / gpu_watts_at(1), seconds,
+             number("thermal.lag_s"));
     approach(now.warmth, gpu_busy(), seconds, number("thermal.overheat_lag_s"));
     if (fault("over-current"))
         now.over_current_events++;

@@ -46,7 +46,7 @@ Settings &settings() {
     return all;
 }
 
-const string &setting(const string &key) {
+string setting(const string &key) {
     auto found = settings().find(key);
     if (found == settings().end())
         die("no setting " + key + " in " + private_path("settings"));
@@ -91,10 +91,13 @@ std::optional<double> fault_number(const string &name, double usual) {
     return argument->empty() ? usual : to_number(*argument, "the argument of the fault " + name);
 }
 
-void log_fault(const string &name, const string &detail) { append_line(private_path("faults.log"), name + " " + detail); }
+void log_fault(const string &name, const string &detail) {
+    append_line(private_path("faults.log"), name + " " + detail);
+}
 
 uint64_t count(const string &name, uint64_t amount) {
-    HostFile file(private_path("counters/" + environment("VIRTUAL_BOARD_COMMAND") + "." + name), O_RDWR | O_CREAT);
+    HostFile file(private_path("counters/" + environment("VIRTUAL_BOARD_COMMAND") + "." + name),
+                  O_RDWR | O_CREAT);
     FileLock lock(file);
     uint64_t sum = strtoull(file.read().c_str(), nullptr, 10) + amount;
     file.replace(std::to_string(sum));

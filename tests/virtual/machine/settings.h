@@ -15,7 +15,7 @@ string private_path(const string &name);
 using Settings = std::map<string, string>;
 Settings parse_settings(const string &text);
 Settings &settings();
-const string &setting(const string &key);
+string setting(const string &key);
 double number(const string &key);
 // `what` names the text's origin, should it be no number.
 double to_number(const string &text, const string &what);

@@ -34,8 +34,10 @@ Moment::Moment() : file(private_path("lock"), O_RDONLY | O_CREAT), lock(file) {
     double idle_from = std::min(now, std::max(state().advanced_at, state().gpu.busy_until));
     for (double until : {idle_from, now}) {
         double seconds = std::max(0.0, until - state().advanced_at);
-        run_gpu(seconds);
-        run_physics(seconds);
+        if (seconds > 0) {
+            run_gpu(seconds);
+            run_physics(seconds);
+        }
         state().advanced_at = until;
     }
     run_gpu(0);

@@ -8,8 +8,9 @@ namespace board {
 static Reading meminfo() {
     auto row = [](const char *name, double bytes) { return format("%-15s %8.0f kB\n", name, bytes / 1024); };
     double available = number("memory.available_bytes");
-    return row("MemTotal:", number("memory.total_bytes")) + row("MemFree:", available / 8) + row("MemAvailable:", available) +
-           row("Buffers:", 0) + row("Cached:", available * 7 / 8) + row("SwapTotal:", 0) + row("SwapFree:", 0);
+    return row("MemTotal:", number("memory.total_bytes")) + row("MemFree:", available / 8) +
+           row("MemAvailable:", available) + row("Buffers:", 0) + row("Cached:", available * 7 / 8) +
+           row("SwapTotal:", 0) + row("SwapFree:", 0);
 }
 
 static Reading uptime() {

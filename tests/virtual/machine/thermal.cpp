@@ -20,7 +20,8 @@ static Reading zone_temperature(const string &kind) {
         return dead_zone(kind);
     if (auto how = kind == "gpu" ? fault("gpu-zone-dead") : std::nullopt)
         return dead_zone(how->empty() ? "EAGAIN" : *how);
-    double celsius = kind == "gpu" ? gpu_temperature_c() : (gpu_temperature_c() + number("thermal.idle_c")) / 2 + 1;
+    double celsius =
+        kind == "gpu" ? gpu_temperature_c() : (gpu_temperature_c() + number("thermal.idle_c")) / 2 + 1;
     return decimal(std::llround(celsius * 10) * 100);
 }
 
@@ -58,7 +59,8 @@ void add_thermal(Tree &tree) {
     string fan = add_thermal_device(tree, "cooling_device0", "pwm-fan");
     tree.line(Part::other, fan + "/cur_state", "1");
     tree.line(Part::other, fan + "/max_state", "3");
-    string gpu = add_thermal_device(tree, "cooling_device1", old_kernel() ? "gpu-balanced" : "devfreq-" + setting("gpu.node"));
+    string gpu = add_thermal_device(tree, "cooling_device1",
+                                    old_kernel() ? "gpu-balanced" : "devfreq-" + setting("gpu.node"));
     tree.add(Part::gpu, gpu + "/cur_state", [] { return decimal(steps_lost_to_heat()); });
     tree.line(Part::other, gpu + "/max_state", std::to_string(gpu_clock().steps.all.size() - 1));
 }

@@ -6,6 +6,10 @@
 
 namespace board {
 
+std::vector<const Attribute *> Tree::of(Part part) const {
+    return parts.count(part) ? parts.at(part) : std::vector<const Attribute *>();
+}
+
 void Tree::add(Part part, const string &path, Show show, Store store) {
     attributes[path] = {path, part, std::move(show), std::move(store)};
 }
@@ -36,6 +40,8 @@ const Tree &tree() {
         Tree *built = new Tree;
         for (auto add_part : {add_gpu, add_emc, add_cpu, add_monitors, add_thermal, add_system})
             add_part(*built);
+        for (const auto &[path, attribute] : built->attributes)
+            built->parts[attribute.part].push_back(&attribute);
         return built;
     }();
     return *whole;

@@ -36,8 +36,10 @@ struct Attribute {
 
 struct Tree {
     std::map<string, Attribute> attributes;
+    std::map<Part, std::vector<const Attribute *>> parts;
     std::map<string, string> links;
 
+    std::vector<const Attribute *> of(Part part) const;
     void add(Part part, const string &path, Show show, Store store = nullptr);
     // A file with one constant line.
     void line(Part part, const string &path, const string &text);
@@ -53,6 +55,7 @@ Reading decimal(int64_t value);
 // As the kernel's sscanf("%lu") reads it: leading digits count, whatever follows.
 std::optional<uint64_t> leading_number(const string &text);
 
-void add_gpu(Tree &), add_emc(Tree &), add_cpu(Tree &), add_monitors(Tree &), add_thermal(Tree &), add_system(Tree &);
+void add_gpu(Tree &), add_emc(Tree &), add_cpu(Tree &), add_monitors(Tree &), add_thermal(Tree &),
+    add_system(Tree &);
 
 } // namespace board

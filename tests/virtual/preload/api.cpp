@@ -35,8 +35,8 @@ uint64_t machine_emc_hz(void) {
 uint64_t machine_emc_max_hz(void) { return emc_clock().steps.highest(); }
 
 int machine_gpu_permitted(void) {
-    for (const auto &[path, attribute] : tree().attributes)
-        if (attribute.part == Part::gpu_node && (refusal(attribute, true) || !HostFile(root() + path, O_RDWR)))
+    for (const Attribute *node : tree().of(Part::gpu_node))
+        if (refusal(*node, true) || !HostFile(root() + node->path, O_RDWR))
             return 0;
     return 1;
 }

@@ -23,7 +23,9 @@ struct Chip {
         label = row[0];
         lines = to_number(row[1], "a GPIO chip's lines");
     }
-    string line_path(uint32_t offset) const { return private_path(format("lines/%s.%u", label.c_str(), offset)); }
+    string line_path(uint32_t offset) const {
+        return private_path(format("lines/%s.%u", label.c_str(), offset));
+    }
 
     int index;
     string label;
@@ -137,13 +139,16 @@ int gpio_chip_ioctl(const Attribute &node, unsigned request, void *argument) {
     return -EINVAL;
 }
 
-bool is_gpio_line(int fd) { return is_backing(fd) && !root().empty() && starts_with(path_of(fd), private_path("lines/")); }
+bool is_gpio_line(int fd) {
+    return is_backing(fd) && !root().empty() && starts_with(path_of(fd), private_path("lines/"));
+}
 
 int gpio_line_ioctl(int fd, unsigned request, void *argument) {
     Line line = load(fd);
     auto &first = *static_cast<v1::Values *>(argument);
     auto &second = *static_cast<v2::Values *>(argument);
-    bool getting = request == (line.second_abi ? v2::GET : v1::GET), setting = request == (line.second_abi ? v2::SET : v1::SET);
+    bool getting = request == (line.second_abi ? v2::GET : v1::GET),
+         setting = request == (line.second_abi ? v2::SET : v1::SET);
     if ((!getting && !setting) || (line.second_abi && !(second.mask & 1)))
         return -EINVAL;
     if (setting && !line.output)

@@ -7,10 +7,10 @@
 #define HOOK extern "C" __attribute__((visibility("default")))
 
 // libc's own function of that name.
-#define NEXT(name)                                                                 \
-    ([] {                                                                          \
-        static auto next = reinterpret_cast<decltype(&::name)>(dlsym(RTLD_NEXT, #name)); \
-        return next;                                                               \
+#define NEXT(name)                                                                                           \
+    ([] {                                                                                                    \
+        static auto next = reinterpret_cast<decltype(&::name)>(dlsym(RTLD_NEXT, #name));                     \
+        return next;                                                                                         \
     }())
 
 namespace board {

@@ -34,7 +34,8 @@ static int send_messages(const Attribute &bus, const i2c_msg *messages, size_t c
 }
 
 static i2c_msg message_for(int fd, bool reading, void *bytes, size_t size) {
-    return {uint16_t(lseek(fd, 0, SEEK_CUR)), uint16_t(reading ? I2C_M_RD : 0), uint16_t(size), static_cast<uint8_t *>(bytes)};
+    return {uint16_t(lseek(fd, 0, SEEK_CUR)), uint16_t(reading ? I2C_M_RD : 0), uint16_t(size),
+            static_cast<uint8_t *>(bytes)};
 }
 
 int i2c_transfer(const Attribute &bus, int fd, bool reading, void *bytes, size_t size) {
@@ -59,7 +60,8 @@ static int smbus(const Attribute &bus, int fd, const i2c_smbus_ioctl_data &call)
         return -EINVAL;
     uint8_t *data = call.data->block + block;
     memcpy(sent + 1, data, size);
-    i2c_msg messages[] = {message_for(fd, false, sent, reading ? 1 : 1 + size), message_for(fd, true, data, size)};
+    i2c_msg messages[] = {message_for(fd, false, sent, reading ? 1 : 1 + size),
+                          message_for(fd, true, data, size)};
     return std::min(0, send_messages(bus, messages, reading ? 2 : 1));
 }
 

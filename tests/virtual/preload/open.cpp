@@ -40,7 +40,7 @@ static Target find_target(int folder, const string &path) {
 }
 
 static int open_at(int folder, const char *given, int flags, mode_t mode) {
-    if (!given || root().empty() || (flags & (O_PATH | O_DIRECTORY)))
+    if (root().empty() || (flags & (O_PATH | O_DIRECTORY)))
         return NEXT(openat)(folder, given, flags, mode);
     string path = on_board(given);
     Target target = quietly([&] { return find_target(folder, path); });
@@ -51,8 +51,6 @@ static int open_at(int folder, const char *given, int flags, mode_t mode) {
         if (int error = quietly([&] { return refusal(*target.attribute, writing); }))
             return fail(error);
         flags &= ~(O_TRUNC | O_APPEND);
-        // For readers that go round read(), as sendfile and splice do.
-        quietly([&] { return Moment(), read_attribute(*target.attribute); });
     }
     return NEXT(openat)(folder, path.c_str(), flags, mode);
 }
@@ -68,11 +66,11 @@ static int access_at(int folder, const char *given, int mode, int flags) {
 
 } // namespace board
 
-#define OPEN_WITH_MODE(folder)                                                            \
-    va_list rest;                                                                         \
-    va_start(rest, flags);                                                                \
-    mode_t mode = (flags & O_CREAT) || (flags & O_DIRECTORY) ? va_arg(rest, mode_t) : 0; \
-    va_end(rest);                                                                         \
+#define OPEN_WITH_MODE(folder)                                                                               \
+    va_list rest;                                                                                            \
+    va_start(rest, flags);                                                                                   \
+    mode_t mode = (flags & O_CREAT) || (flags & O_DIRECTORY) ? va_arg(rest, mode_t) : 0;                     \
+    va_end(rest);                                                                                            \
     return board::open_at(folder, path, flags, mode)
 
 HOOK int open(const char *path, int flags, ...) { OPEN_WITH_MODE(AT_FDCWD); }
@@ -85,7 +83,9 @@ HOOK int __open64_2(const char *path, int flags) { return board::open_at(AT_FDCW
 HOOK int access(const char *path, int mode) { return board::access_at(AT_FDCWD, path, mode, 0); }
 HOOK int eaccess(const char *path, int mode) { return board::access_at(AT_FDCWD, path, mode, AT_EACCESS); }
 HOOK int euidaccess(const char *path, int mode) { return board::access_at(AT_FDCWD, path, mode, AT_EACCESS); }
-HOOK int faccessat(int folder, const char *path, int mode, int flags) { return board::access_at(folder, path, mode, flags); }
+HOOK int faccessat(int folder, const char *path, int mode, int flags) {
+    return board::access_at(folder, path, mode, flags);
+}
 
 // Time passes only when the board is asked something, and a late node may be due.
 HOOK DIR *opendir(const char *path) {
@@ -100,7 +100,8 @@ HOOK char *realpath(const char *path, char *resolved) {
     char found[PATH_MAX];
     if (!NEXT(realpath)(board::on_board(path).c_str(), found))
         return nullptr;
-    const char *shown = found + (board::starts_with(found, board::root() + "/dev/gpiochip") ? board::root().size() : 0);
+    const char *shown =
+        found + (board::starts_with(found, board::root() + "/dev/gpiochip") ? board::root().size() : 0);
     return resolved ? strcpy(resolved, shown) : strdup(shown);
 }
 

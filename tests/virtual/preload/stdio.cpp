@@ -40,8 +40,12 @@ static FILE *open_stream(const char *path, const char *mode) {
     if (fd < 0)
         return nullptr;
     cookie_io_functions_t hooks{};
-    hooks.read = [](void *cookie, char *buffer, size_t size) { return read(descriptor(cookie), buffer, size); };
-    hooks.write = [](void *cookie, const char *data, size_t size) { return std::max<ssize_t>(0, write(descriptor(cookie), data, size)); };
+    hooks.read = [](void *cookie, char *buffer, size_t size) {
+        return read(descriptor(cookie), buffer, size);
+    };
+    hooks.write = [](void *cookie, const char *data, size_t size) {
+        return std::max<ssize_t>(0, write(descriptor(cookie), data, size));
+    };
     hooks.close = [](void *cookie) { return close(descriptor(cookie)); };
     FILE *stream = fopencookie(reinterpret_cast<void *>(intptr_t(fd)), mode, hooks);
     if (stream)

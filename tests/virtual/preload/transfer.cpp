@@ -8,6 +8,7 @@
 
 #include <cstdlib>
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
 
 namespace board {
@@ -28,15 +29,15 @@ static void take_time(const Attribute &attribute) {
 
 // As in sysfs, a read at offset 0 makes the text, and later ones go on through the same text.
 static ssize_t read_from(const Attribute &attribute, int fd, void *buffer, size_t size, off_t offset) {
-    static auto &texts = *new std::map<std::pair<int, const Attribute *>, string>;
+    thread_local std::map<std::pair<int, const Attribute *>, string> texts;
     if (offset == 0)
         take_time(attribute);
     int error = 0;
     size_t copied = quietly([&] {
-        Moment moment;
         auto [entry, fresh] = texts.try_emplace({fd, &attribute});
         string &text = entry->second;
         if (fresh || offset == 0) {
+            Moment moment;
             Reading reading = read_attribute(attribute);
             error = reading.error;
             text = reading.text;
@@ -99,7 +100,8 @@ HOOK ssize_t read(int fd, void *buffer, size_t size) {
 
 HOOK ssize_t pread(int fd, void *buffer, size_t size, off_t offset) {
     const board::Attribute *attribute = board::hooked(fd);
-    return attribute ? board::read_from(*attribute, fd, buffer, size, offset) : NEXT(pread)(fd, buffer, size, offset);
+    return attribute ? board::read_from(*attribute, fd, buffer, size, offset)
+                     : NEXT(pread)(fd, buffer, size, offset);
 }
 
 HOOK ssize_t write(int fd, const void *data, size_t size) {
@@ -107,11 +109,32 @@ HOOK ssize_t write(int fd, const void *data, size_t size) {
 }
 
 HOOK ssize_t pwrite(int fd, const void *data, size_t size, off_t offset) {
-    return board::write_through(fd, data, size, [=](size_t room) { return NEXT(pwrite)(fd, data, room, offset); });
+    return board::write_through(fd, data, size,
+                                [=](size_t room) { return NEXT(pwrite)(fd, data, room, offset); });
 }
 
-HOOK ssize_t pread64(int fd, void *buffer, size_t size, off64_t offset) { return pread(fd, buffer, size, offset); }
-HOOK ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset) { return pwrite(fd, data, size, offset); }
+HOOK ssize_t pread64(int fd, void *buffer, size_t size, off64_t offset) {
+    return pread(fd, buffer, size, offset);
+}
+HOOK ssize_t pwrite64(int fd, const void *data, size_t size, off64_t offset) {
+    return pwrite(fd, data, size, offset);
+}
 
-// As between file systems. Callers then fall back on read and write.
+// Copies inside the kernel would pass the hooks by. Refused, callers fall back on read and write.
+HOOK ssize_t splice(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size, unsigned flags) {
+    if (board::hooked(from) || board::hooked(to))
+        return board::fail(EINVAL);
+    return NEXT(splice)(from, from_offset, to, to_offset, size, flags);
+}
+
+HOOK ssize_t sendfile64(int to, int from, off64_t *offset, size_t size) {
+    if (board::hooked(from) || board::hooked(to))
+        return board::fail(EINVAL);
+    return NEXT(sendfile64)(to, from, offset, size);
+}
+
+HOOK ssize_t sendfile(int to, int from, off_t *offset, size_t size) {
+    return sendfile64(to, from, offset, size);
+}
+
 HOOK ssize_t copy_file_range(int, off64_t *, int, off64_t *, size_t, unsigned) { return board::fail(EXDEV); }
