@@ -103,6 +103,9 @@ fn the_memory_clock_follows_the_gpu_unless_it_is_pinned() {
             ("put $G/max_freq 153600000; cat sys/kernel/debug/clk/emc/clk_rate", "ok 665600000"),
             (&at("clk/override.emc/clk_update_rate", "1331200000; cat clk/emc/clk_rate"), "ok 665600000"),
             (&at("clk/override.emc/clk_state", "1; cat clk/emc/clk_rate"), "ok 1331200000"),
+            (&at("clk/override.emc/clk_state", "1"), "ok"),
+            (&at("clk/override.emc/clk_state", "0; cat clk/emc/clk_rate"), "ok 1331200000"),
+            (&at("clk/override.emc/clk_state", "0; cat clk/emc/clk_rate"), "ok 665600000"),
         ],
     );
     let rate = at("bpmp/debug/clk/emc/rate", "1600000000; cat bpmp/debug/clk/emc/rate");

@@ -75,6 +75,20 @@ fn a_throttle_slows_the_real_clock_and_not_the_shown_one() {
 }
 
 #[test]
+fn an_orin_holds_its_memory_clock_only_once_the_manager_is_halted() {
+    on_board("agx-orin", || {
+        let debug =
+            Path::new(&std::env::var("JETBENCH_SYSROOT").unwrap()).join("sys/kernel/debug/bpmp/debug");
+        fs::write(debug.join("clk/emc/mrq_rate_locked"), "1").unwrap();
+        fs::write(debug.join("clk/emc/rate"), "2133000000").unwrap();
+        assert_eq!(fs::read_to_string(debug.join("clk/emc/rate")).unwrap(), "2133000000\n");
+        assert_eq!(call::<u64>(c"machine_emc_hz"), 204_000_000);
+        fs::write(debug.join("bwmgr/bwmgr_halt"), "1").unwrap();
+        assert_eq!(call::<u64>(c"machine_emc_hz"), 2_133_000_000);
+    });
+}
+
+#[test]
 fn work_ends_with_the_process_that_gave_it() {
     let left_busy = on_board("nano", || {
         assert_eq!(gpu_file("device/load"), "0\n");

@@ -25,7 +25,8 @@ struct GpuState {
 
 struct EmcState {
     Limits limits;
-    bool locked;
+    int locks;
+    bool halted;
     uint64_t locked_hz, cap_hz;
 };
 
