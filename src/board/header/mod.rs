@@ -1,1 +1,10 @@
-//! Not built yet.
+//! What can be wired to the 40-pin header: a power meter, and a pin that marks each measurement.
+
+mod ina;
+mod marker;
+mod meter;
+mod spec;
+
+pub use marker::Marker;
+pub use meter::Meter;
+pub use spec::MeterSpec;

@@ -1,4 +1,163 @@
-//! Not built yet.
+//! Power, temperature and the programmed clocks, sampled through each measuring window.
 
-#[derive(Clone, Debug, Default, PartialEq, clap::Args, serde::Serialize, serde::Deserialize)]
-pub struct Instruments {}
+mod instruments;
+mod monitors;
+mod pace;
+mod power;
+mod rails;
+mod sampler;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod throttle;
+mod window;
+mod zones;
+
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+
+pub use instruments::Instruments;
+use pace::Pace;
+use power::PowerSensors;
+use sampler::{Sampler, SensorId};
+use tally::Reading;
+use throttle::ThrottleSigns;
+use zones::Zones;
+
+use super::header::{Marker, Meter};
+use super::{Board, ClockReading};
+use crate::record::{ClockCause, Power, Thermal};
+
+pub struct Sensors {
+    sampler: Sampler,
+    power: PowerSensors,
+    zones: Zones,
+    signs: ThrottleSigns,
+    clocks: SensorId,
+    marker: Option<Marker>,
+    marker_problem: Option<String>,
+}
+
+/// What one window showed.
+#[derive(Clone, Debug, Default)]
+pub struct Readings {
+    pub power: Option<Power>,
+    pub thermal: Option<Thermal>,
+    /// The median of each.
+    pub clocks: ClockReading,
+    pub lowest_gpu_hz: Option<u64>,
+    pub highest_gpu_hz: Option<u64>,
+    /// What to blame, should the clock turn out to have been slow.
+    pub throttle_cause: Option<ClockCause>,
+    /// Why each absent or doubtful figure is so.
+    pub notes: Vec<String>,
+}
+
+impl Sensors {
+    /// A sensor of the board's that fails costs a note. An instrument that was asked for and fails is an error.
+    pub fn open(board: &Board, instruments: &Instruments) -> Result<Self> {
+        let open_marker = |pin| Marker::open(board, pin).with_context(|| format!("--marker-pin {pin}"));
+        let marker = instruments.marker_pin.map(|pin| open_marker(pin.0 as u32)).transpose()?;
+        let open_meter = |spec| Meter::open(board, spec).with_context(|| format!("--meter {spec}"));
+        let meter = instruments.meter.map(open_meter).transpose()?;
+
+        let mut sampler = Sampler::default();
+        let power = PowerSensors::open(board, meter, &mut sampler)?;
+        let zones = Zones::open(board, &mut sampler)?;
+        let signs = ThrottleSigns::open(board, &mut sampler)?;
+        let reader = board.clock_reader();
+        let clocks = sampler.add(Pace::CLOCKS, move || Ok(Reading::Clocks(reader.read())))?;
+        sampler.refresh(power.ids().chain(zones.ids()).chain([clocks]));
+        Ok(Self { sampler, power, zones, signs, clocks, marker, marker_problem: None })
+    }
+
+    /// Why power or heat is absent, going by each sensor's latest reading.
+    pub fn notes(&self) -> Vec<String> {
+        let problem = |id| self.sampler.latest(id).err();
+        self.power.notes(problem).into_iter().chain(self.zones.notes(problem)).collect()
+    }
+
+    /// Takes the board's power now as its idle power, for every later window.
+    pub fn measure_idle(&mut self) {
+        self.power.measure_idle(&self.sampler);
+    }
+
+    /// How long a load must run before the power sensor shows it. None without a sensor that works.
+    pub fn settling(&self) -> Option<Duration> {
+        self.power.timing(&self.sampler).map(|(settling, _)| settling)
+    }
+
+    /// How long a window must then last.
+    pub fn min_window(&self) -> Option<Duration> {
+        self.power.timing(&self.sampler).map(|(_, window)| window)
+    }
+
+    /// Starts a window, in place of any that is open. The load is taken to have settled.
+    pub fn begin(&mut self) {
+        self.sampler.begin();
+        self.mark(true);
+    }
+
+    /// Says that the load starts with the window, and again after each pause. Power readings that still
+    /// show the time before it are then left out, unless there are no others.
+    pub fn expect_unsettled_load(&mut self) {
+        self.sampler.set_settling(self.settling().unwrap_or_default());
+    }
+
+    /// Leaves the time until [`Self::resume`] out of the window.
+    pub fn pause(&mut self) {
+        self.mark(false);
+        self.sampler.pause();
+    }
+
+    pub fn resume(&mut self) {
+        self.sampler.resume();
+        self.mark(true);
+    }
+
+    pub fn end(&mut self) -> Readings {
+        self.mark(false);
+        let Some(sampled) = self.sampler.end() else { return Readings::default() };
+        let mut notes = Vec::from_iter(self.marker_problem.take());
+        let clocks = sampled.tally(self.clocks);
+        Readings {
+            power: self.power.summarise(&sampled, &mut notes),
+            thermal: self.zones.summarise(&sampled, &mut notes),
+            clocks: ClockReading {
+                gpu_hz: clocks.gpu_hz.median(),
+                emc_hz: clocks.emc_hz.median(),
+                cpu_hz: clocks.cpu_hz.median(),
+            },
+            lowest_gpu_hz: clocks.gpu_hz.lowest(),
+            highest_gpu_hz: clocks.gpu_hz.highest(),
+            throttle_cause: self.signs.cause(&sampled),
+            notes,
+        }
+    }
+
+    /// The hottest real zone, now.
+    pub fn temperature_c(&self) -> Option<f64> {
+        self.zones.hottest_now(&self.sampler)
+    }
+
+    pub fn shutdown_c(&self) -> Option<f64> {
+        self.zones.shutdown_c()
+    }
+
+    pub fn reads_input_voltage(&self) -> bool {
+        self.power.reads_input_voltage(&self.sampler)
+    }
+
+    fn mark(&mut self, high: bool) {
+        if let Some(Err(error)) = self.marker.as_ref().map(|marker| marker.set(high)) {
+            self.marker_problem = Some(format!("the marker pin could not be set: {error:#}"));
+        }
+    }
+}
+
+/// One note for all the sensors of a kind that failed, each given by name and reason.
+fn failure_note<'a>(kind: &str, failures: impl Iterator<Item = (&'a str, String)>) -> Option<String> {
+    let (names, reasons): (Vec<_>, Vec<_>) = failures.unzip();
+    Some(format!("{kind} are missing for {}: {}", names.join(", "), reasons.first()?))
+}

@@ -1,0 +1,111 @@
+//! Temperatures, from the thermal zones that are real thermometers.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+
+use super::failure_note;
+use super::pace::Pace;
+use super::sampler::{Sampled, Sampler, SensorId};
+use super::tally::Reading;
+use crate::board::Board;
+use crate::board::sysfs::Dir;
+use crate::record::Thermal;
+
+/// A constant and a blend of other zones, on every board that has them. A board's file may add more.
+const ALWAYS_FAKE: [&str; 2] = ["PMIC-Die", "thermal-fan-est"];
+/// A sensor that is switched off may read -256 C.
+const PLAUSIBLE_C: RangeInclusive<f64> = -100.0..=200.0;
+/// A critical trip point below this is a placeholder.
+const LOWEST_SHUTDOWN_C: f64 = 50.0;
+
+struct Zone {
+    name: String,
+    folder: Dir,
+    id: SensorId,
+}
+
+impl Zone {
+    fn is_gpu(&self) -> bool {
+        self.name.to_lowercase().starts_with("gpu")
+    }
+}
+
+pub struct Zones(Vec<Zone>);
+
+impl Zones {
+    pub fn open(board: &Board, sampler: &mut Sampler) -> Result<Self> {
+        let fakes = board.family().map_or(&[][..], |family| &family.thermal.fake_zones);
+        let named = |folder: Dir| (folder.text("type").unwrap_or_else(|_| folder.name().into()), folder);
+        let mut real: Vec<_> =
+            board.dir("/sys/class/thermal").entries("thermal_zone").into_iter().map(named).collect();
+        real.retain(|(name, _)| !ALWAYS_FAKE.contains(&name.as_str()) && !fakes.contains(name));
+
+        let pace = Pace::ZONES.shared_by(real.len());
+        let zones = real.into_iter().map(|(name, folder)| {
+            let zone = folder.clone();
+            Ok(Zone {
+                name,
+                folder,
+                id: sampler.add(pace, move || celsius(&zone, "temp").map(Reading::Level))?,
+            })
+        });
+        zones.collect::<Result<_>>().map(Self)
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = SensorId> {
+        self.0.iter().map(|zone| zone.id)
+    }
+
+    pub fn hottest_now(&self, sampler: &Sampler) -> Option<f64> {
+        sampler.refresh(self.ids());
+        let celsius = |id| match sampler.latest(id) {
+            Ok(Reading::Level(celsius)) => Some(celsius),
+            _ => None,
+        };
+        self.ids().filter_map(celsius).reduce(f64::max)
+    }
+
+    /// The lowest temperature at which the kernel shuts the board down.
+    pub fn shutdown_c(&self) -> Option<f64> {
+        let critical_trips = self.0.iter().flat_map(|zone| {
+            zone.folder.entries("trip_point_").into_iter().filter_map(|file| {
+                let trip = file.name().strip_suffix("_type")?;
+                zone.folder.text(file.name()).ok().filter(|kind| kind == "critical")?;
+                celsius(&zone.folder, &format!("{trip}_temp")).ok()
+            })
+        });
+        critical_trips.filter(|&celsius| celsius >= LOWEST_SHUTDOWN_C).reduce(f64::min)
+    }
+
+    pub fn notes(&self, problem: impl Fn(SensorId) -> Option<String>) -> Option<String> {
+        if self.0.is_empty() {
+            return Some("no temperatures: this machine has no thermal zone".into());
+        }
+        failure_note(
+            "temperatures",
+            self.0.iter().filter_map(|zone| Some((zone.name.as_str(), problem(zone.id)?))),
+        )
+    }
+
+    pub fn summarise(&self, sampled: &Sampled, notes: &mut Vec<String>) -> Option<Thermal> {
+        let highest = |zone: &Zone| sampled.tally(zone.id).level.highest;
+        let gpu_zones = || self.0.iter().filter(|zone| zone.is_gpu());
+        let max_c = self.0.iter().filter_map(highest).reduce(f64::max);
+        // Orin's vision zones are dead whenever those engines are off, which is not worth a line in every record.
+        let matters =
+            |id| max_c.is_none() || sampled.tally(id).readings > 0 || gpu_zones().any(|zone| zone.id == id);
+        notes.extend(self.notes(|id| sampled.problem(id).filter(|_| matters(id)).map(String::from)));
+        Some(Thermal { gpu_c: gpu_zones().filter_map(highest).reduce(f64::max), max_c: Some(max_c?) })
+    }
+}
+
+fn celsius(zone: &Dir, file: &str) -> Result<f64> {
+    let celsius = zone.number::<i64>(file)? as f64 / 1e3;
+    ensure!(
+        PLAUSIBLE_C.contains(&celsius),
+        "{} reads {celsius} C, which is no temperature",
+        zone.file(file).display()
+    );
+    Ok(celsius)
+}
