@@ -1,21 +1,24 @@
 //! The stand-in driver is as strict as Tegra's, keeps time, and injects its faults as scheduled.
 
 use std::fs;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use nix::sys::signal::Signal;
-
-use crate::support::{BOARDS, Machine, Ran, assert_near, finish, signal, wait_until};
+use crate::support::{BOARDS, Machine, Ran, assert_near, finish, wait_until};
 
 const NANO_LOWEST_HZ: f64 = 76.8e6;
 /// What the scenario `sums` prints for each launch.
 const SUM: f64 = 511.0 * 512.0 / 2.0;
 
-/// A scenario of tests/virtual/cuda/check/main.cpp, which lies at the end of the library path.
-fn scenario(machine: &Machine, words: &str) -> Command {
+/// A script that can call `cuda-check`, which lies at the end of the library path.
+fn shell(machine: &Machine, script: &str) -> Command {
     let mut command = machine.command("bash");
-    command.args(["-c", &format!("ulimit -c 0; PATH=$LD_LIBRARY_PATH exec cuda-check {words}")]);
+    command.args(["-c", &format!("ulimit -c 0; PATH+=:$LD_LIBRARY_PATH; {script}")]);
     command
+}
+
+/// A scenario of tests/virtual/cuda/check/main.cpp.
+fn scenario(machine: &Machine, words: &str) -> Command {
+    shell(machine, &format!("exec cuda-check {words}"))
 }
 
 fn check(board: &str, words: &str) -> Ran {
@@ -136,34 +139,34 @@ fn copies_overlap_kernels_below_the_peak_bandwidth() {
 #[test]
 fn corruption_follows_its_schedule_across_processes() {
     let right = |machine: &Machine| -> Vec<bool> {
-        numbers(finish(&mut scenario(machine, "sums 2"))).iter().map(|&sum| sum == SUM).collect()
+        let sums = numbers(finish(&mut shell(machine, "cuda-check sums 2; cuda-check sums 2")));
+        sums.iter().map(|&sum| sum == SUM).collect()
     };
     let machine = Machine::board("nano --fault corrupt=2,3");
-    assert_eq!([right(&machine), right(&machine)], [[true, false], [false, true]]);
+    assert_eq!(right(&machine), [true, false, false, true]);
     assert_eq!(faults(&machine), ["corrupt launch 2 check_sum", "corrupt launch 3 check_sum"]);
-    assert_eq!(right(&Machine::board("nano --fault corrupt")), [false, false]);
+    assert_eq!(right(&Machine::board("nano --fault corrupt")), [false; 4]);
 }
 
 #[test]
 fn a_crash_strikes_once_and_spares_kernels_without_an_answer() {
-    for (fault, first, second) in [("crash", Some(1), 0), ("crash=always", Some(1), 1), ("segfault", None, 0)]
+    let script = "for words in 'spin 1 32 1000' 'sums 1' 'sums 1'; do cuda-check $words >&2; echo $?; done";
+    for (fault, codes) in
+        [("crash", [0., 1., 0.]), ("crash=always", [0., 1., 1.]), ("segfault", [0., 139., 0.])]
     {
         let machine = Machine::board(&format!("nano --fault {fault}"));
-        finish(&mut scenario(&machine, "spin 1 32 1000")).expect(0);
-        assert_eq!(finish(&mut scenario(&machine, "sums 1")).code, first, "{fault}");
-        finish(&mut scenario(&machine, "sums 1")).expect(second);
+        assert_eq!(numbers(finish(&mut shell(&machine, script))), codes, "{fault}");
     }
 }
 
 #[test]
 fn a_hung_launch_holds_up_only_its_own_process() {
     let machine = Machine::board("nano --fault hang");
-    let mut hung = scenario(&machine, "sums 1").spawn().unwrap();
+    let script = "cuda-check sums 1 & read -r; cuda-check sums 1; kill $!; wait $!; echo $?";
+    let mut both = shell(&machine, script).stdin(Stdio::piped()).spawn().unwrap();
     wait_until("the launch hangs", || !faults(&machine).is_empty());
-    assert_eq!(numbers(finish(&mut scenario(&machine, "sums 1"))), [SUM]);
-    assert!(hung.try_wait().unwrap().is_none());
-    signal(&hung, Signal::SIGKILL);
-    assert_eq!(Ran::from(hung.wait_with_output().unwrap()).stdout, "");
+    drop(both.stdin.take());
+    assert_eq!(numbers(both.wait_with_output().unwrap().into()), [SUM, 143.0]);
 }
 
 #[test]
