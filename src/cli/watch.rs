@@ -1,13 +1,24 @@
-//! Not built yet.
+//! `jetbench watch`: a run of the service, from its first line to its exit code.
 
 use anyhow::Result;
 
-use super::Global;
+use super::live::Live;
+use super::{Global, route};
 use crate::error::Exit;
+use crate::record::RunId;
+use crate::service::client::Client;
+use crate::service::protocol::Request;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// An id, the start of one, or latest. Left out: your first run in the queue, else the running
+    /// one, else the latest. Ctrl-C stops watching and leaves the run going
+    run: Option<RunId>,
+}
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+pub fn execute(global: &Global, args: Args) -> Result<Exit> {
+    let mut client = Client::require(&route::socket(global))?;
+    let mut live = Live::new(global);
+    route::begin(&mut client, Request::Watch { run: args.run }, &mut live)?;
+    route::follow(client, &mut live)
 }

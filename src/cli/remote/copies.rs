@@ -1,0 +1,109 @@
+//! Local copies of a board's logs, kept up line by line. A copy only ever grows.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Deserialize;
+
+use crate::cli::print;
+use crate::record::read::{Reader, stamp_of};
+use crate::record::{RunId, store};
+
+/// The id is checked as it is read, before it can become a file's name.
+#[derive(Deserialize)]
+struct Place {
+    run: RunId,
+    seq: u64,
+}
+
+struct Copy {
+    id: RunId,
+    /// `None` where another process is writing this log already.
+    file: Option<File>,
+    next_seq: u64,
+}
+
+pub struct Copies {
+    state_dir: PathBuf,
+    current: Option<Copy>,
+    paths: Vec<PathBuf>,
+    /// A run is worth more than its copy, so a failure is kept for the end.
+    problem: Option<anyhow::Error>,
+}
+
+impl Copies {
+    pub fn new(state_dir: PathBuf) -> Self {
+        Self { state_dir, current: None, paths: Vec::new(), problem: None }
+    }
+
+    /// The lines of this run come next.
+    pub fn expect(&mut self, id: &[u8]) {
+        let id = String::from_utf8_lossy(id).parse().map_err(|problem: String| anyhow!(problem));
+        self.problem = self.problem.take().or_else(|| id.and_then(|id| self.open(id)).err());
+    }
+
+    pub fn add(&mut self, line: &[u8]) {
+        self.problem = self.problem.take().or_else(|| self.append(line).err());
+    }
+
+    fn append(&mut self, line: &[u8]) -> Result<()> {
+        let Place { run, seq } = serde_json::from_slice(line).context("the board sent a bad line")?;
+        if self.current.as_ref().is_none_or(|copy| copy.id != run) {
+            self.open(run)?;
+        }
+        if let Some(Copy { file: Some(file), next_seq, .. }) = &mut self.current
+            && seq >= *next_seq
+        {
+            file.write_all(&[line.trim_ascii(), b"\n"].concat())?;
+            *next_seq = seq.saturating_add(1);
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, id: RunId) -> Result<()> {
+        self.close()?;
+        let path = store::log_path(&self.state_dir, &id);
+        fs::create_dir_all(store::runs_dir(&self.state_dir))
+            .with_context(|| format!("cannot write to {}", self.state_dir.display()))?;
+        let (file, next_seq) = carry_on_in(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        self.current = Some(Copy { id, file, next_seq });
+        self.paths.push(path);
+        Ok(())
+    }
+
+    fn close(&mut self) -> Result<()> {
+        Ok(self.current.take().and_then(|copy| copy.file).map_or(Ok(()), |file| file.sync_all())?)
+    }
+
+    /// The copies, in the order in which they came.
+    pub fn fetched(mut self) -> Result<Vec<PathBuf>> {
+        let closed = self.close();
+        let copied = self.problem.map_or(closed, Err).map(|()| self.paths);
+        copied.context("no local copy of the log (--state-dir chooses another folder)")
+    }
+
+    pub fn tell(self) {
+        match self.fetched() {
+            Ok(paths) => paths.iter().for_each(|path| print::note(&format!("local copy: {}", path.display()))),
+            Err(error) => print::note(&format!("warning: {error:#}")),
+        }
+    }
+}
+
+/// The file, without any torn tail, and the `seq` that it lacks next.
+fn carry_on_in(path: &Path) -> Result<(Option<File>, u64)> {
+    let file = File::options().append(true).create(true).open(path)?;
+    if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+        return Ok((None, 0));
+    } else if file.metadata()?.len() == 0 {
+        return Ok((Some(file), 0));
+    }
+    let (mut lines, mut next_seq) = (Reader::open(path)?, 0);
+    for entry in lines.by_ref() {
+        next_seq = stamp_of(&entry?.line).map_or(next_seq, |stamp| stamp.seq.saturating_add(1));
+    }
+    file.set_len(lines.sound_bytes())?;
+    Ok((Some(file), next_seq))
+}

@@ -1,0 +1,122 @@
+//! Looks after the service's logs: ends or resumes those that were cut off, and prunes old ones.
+
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+use super::journal;
+use crate::board::Board;
+use crate::error::Exit;
+use crate::plan::{OnReboot, Plan};
+use crate::record::log::RunLog;
+use crate::record::store::{self, Store};
+use crate::record::{End, EndReason, Event, Line, RunId, RunVerdict, Start, Status, Task, Trigger};
+use crate::run::Job;
+
+const DEFAULT_MAX_REBOOTS: u64 = 3;
+
+/// What took a run's supervisor away.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Cut {
+    Reboot,
+    /// The service stopped or died, and the board stayed up.
+    Restart,
+    Crash,
+}
+
+pub enum Settled {
+    /// It had ended by itself after all.
+    EndedBefore,
+    Ended,
+    Resume(Box<Job>),
+}
+
+pub fn survives_reboots(job: &Job) -> bool {
+    job.task == Task::Soak && job.plan.soak.on_reboot == Some(OnReboot::Resume)
+}
+
+/// The job that carries on the run that began with this line.
+pub fn resumption(id: RunId, start: &Start) -> Result<Job> {
+    let plan = Plan::from_settings(start.plan.clone())?;
+    Ok(Job { id, task: start.task, plan, origin: start.origin.clone(), resume: true })
+}
+
+/// Writes into a run's log what happened to it.
+pub fn settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Settled {
+    if !store::log_path(state_dir, id).exists() {
+        return Settled::Ended;
+    }
+    try_to_settle(board, state_dir, id, cut).unwrap_or_else(|error| {
+        journal::warn(format!("cannot end run {id}: {error:#}"));
+        Settled::Ended
+    })
+}
+
+fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Result<Settled> {
+    let (mut log, lines) = RunLog::reopen(state_dir, id)?;
+    let Some(Line::Start(start)) = lines.first() else { return Ok(Settled::Ended) };
+    let job = resumption(id.clone(), start)?;
+    let resumable = survives_reboots(&job) && cut != Cut::Crash;
+    // An orderly shutdown cancels the run, and a soak that outlives reboots outlives those too.
+    if let Some(Line::End(end)) = lines.last()
+        && !(resumable && end.reason == EndReason::Cancelled)
+    {
+        return Ok(Settled::EndedBefore);
+    }
+
+    let mut reboots = lines.iter().filter(|line| matches!(line, Line::Event(it) if it.event == "reboot")).count();
+    let mut message = match cut {
+        Cut::Reboot => "the board rebooted in mid-run",
+        Cut::Restart => "the service was killed in mid-run",
+        Cut::Crash => "the run's supervisor was killed",
+    }
+    .to_owned();
+    if cut == Cut::Reboot {
+        reboots += 1;
+        let stamp = log.stamp(board.boot());
+        let event = Event { stamp, event: "reboot".into(), message: message.clone(), ..Event::default() };
+        log.append(&Line::Event(Box::new(event)))?;
+    }
+    if resumable {
+        let allowed = job.plan.soak.max_reboots.map_or(DEFAULT_MAX_REBOOTS, |count| count.0);
+        if reboots as u64 <= allowed {
+            journal::info(format!("{id} carries on, after {reboots} of at most {allowed} reboots"));
+            return Ok(Settled::Resume(Box::new(job)));
+        }
+        message += &format!(", more often than --max-reboots {allowed} allows");
+    }
+
+    journal::warn(format!("{id} ended: {message}"));
+    let wrong = lines.iter().any(|line| matches!(line, Line::Result(it) if it.status == Status::Wrong));
+    let failed = wrong || (job.task == Task::Soak && cut == Cut::Reboot);
+    let end = End {
+        stamp: log.stamp(board.boot()),
+        verdict: if failed { RunVerdict::Fail } else { RunVerdict::Incomplete },
+        reason: if cut == Cut::Reboot { EndReason::Reboot } else { EndReason::Error },
+        exit_code: if failed { Exit::VERDICT } else { Exit::UNABLE }.0,
+        message: Some(message),
+        soak: None,
+    };
+    log.append(&Line::End(Box::new(end)))?;
+    Ok(Settled::Ended)
+}
+
+/// Deletes the oldest boot and timer runs until they fit the cap. The newest always stays.
+pub fn prune(state_dir: &Path, cap_bytes: u64) -> Result<()> {
+    let automatic = |start: &Start| matches!(start.origin.trigger, Trigger::Boot | Trigger::Timer);
+    let mut runs = Store::new(Some(state_dir)).list()?;
+    runs.retain(|run| run.start.as_ref().is_some_and(automatic));
+    runs.sort_by_key(|run| run.run_seq);
+    let mut bytes: u64 = runs.iter().map(|run| run.bytes).sum();
+    runs.pop();
+    for run in runs {
+        if bytes <= cap_bytes {
+            break;
+        }
+        fs::remove_file(&run.path).with_context(|| format!("cannot prune {}", run.path.display()))?;
+        journal::info(format!("{} pruned: boot and timer runs were past size_cap", run.id));
+        bytes -= run.bytes;
+    }
+    Ok(())
+}
