@@ -15,6 +15,13 @@ die() {
     exit 3
 }
 
+# bad_usage MESSAGE USAGE
+bad_usage() {
+    say "$1"
+    printf '%s\n' "$2" >&2
+    exit 2
+}
+
 # cached NAME RECIPE [ARG...]: prints $CACHE/NAME, which `RECIPE $CACHE/NAME ARG...` fills.
 # The recipe runs again only if it failed, or if its text or its arguments changed.
 cached() {

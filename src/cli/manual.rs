@@ -1,13 +1,71 @@
-//! Not built yet.
+//! `manual DIR`: man pages and shell completions for the packages, laid out as under /usr/share.
 
-use anyhow::Result;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Command;
+use clap_complete::Shell;
 
 use super::Global;
 use crate::error::Exit;
 
-#[derive(Debug, clap::Args)]
-pub struct Args {}
+const COMPLETIONS: [(Shell, &str); 3] = [
+    (Shell::Bash, "bash-completion/completions/jetbench"),
+    (Shell::Zsh, "zsh/vendor-completions/_jetbench"),
+    (Shell::Fish, "fish/vendor_completions.d/jetbench.fish"),
+];
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// Where to write, such as /usr/local/share
+    dir: PathBuf,
+}
+
+pub fn execute(_global: &Global, args: Args) -> Result<Exit> {
+    write_manual(&args.dir).with_context(|| format!("can't write the manual to {}", args.dir.display()))?;
+    Ok(Exit::OK)
+}
+
+fn write_manual(dir: &Path) -> Result<()> {
+    let pages = dir.join("man/man1");
+    fs::create_dir_all(&pages)?;
+    clap_mangen::generate_to(super::definition(), pages)?;
+    for (shell, path) in COMPLETIONS {
+        let mut script = Vec::new();
+        clap_complete::generate(shell, &mut public_commands(), "jetbench", &mut script);
+        let path = dir.join(path);
+        fs::create_dir_all(path.parent().unwrap_or(dir))?;
+        fs::write(path, script)?;
+    }
+    Ok(())
+}
+
+/// clap_complete would offer the hidden commands too.
+fn public_commands() -> Command {
+    let all = super::definition();
+    Command::new("jetbench")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(all.get_arguments())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn covers_the_public_commands_and_no_others() {
+        let dir = tempfile::tempdir().unwrap();
+        write_manual(dir.path()).unwrap();
+        let read = |path: &str| fs::read_to_string(dir.path().join(path));
+
+        assert!(read("man/man1/jetbench-run.1").unwrap().contains(r"\-\-freq"));
+        assert!(read("man/man1/jetbench-guardian.1").is_err());
+        for (_, path) in COMPLETIONS {
+            let script = read(path).unwrap();
+            assert!(script.contains("soak") && script.contains("sysroot"), "{path}");
+            assert!(!script.contains("guardian"), "{path}");
+        }
+    }
 }

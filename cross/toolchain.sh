@@ -1,0 +1,43 @@
+# shellcheck shell=bash
+# Sourced after tools.sh: an aarch64 toolchain from conda-forge, linked against a glibc older than any Jetson's.
+
+TARGET=aarch64-unknown-linux-gnu
+TRIPLE=aarch64-conda-linux-gnu
+export OUTPUT=${CARGO_TARGET_DIR:-$REPOSITORY/target}
+export BINARY=$OUTPUT/$TARGET/release/jetbench
+
+install_toolchain() {
+    local prefix=$1 rust=$2 gcc=$3
+    conda_create "$prefix" "rust=$rust" "rust-std-$TARGET=$rust" \
+        "gcc_impl_linux-aarch64=$gcc" "gxx_impl_linux-aarch64=$gcc" sysroot_linux-aarch64=2.17
+    # These specs would write the cache's path into each binary, as its RPATH.
+    rm "$prefix/lib/gcc/$TRIPLE/$gcc/specs"
+    # qemu-aarch64 looks for libraries in the sysroot alone.
+    cp "$prefix/lib/gcc/$TRIPLE/$gcc/libgcc_s.so.1" "$prefix/$TRIPLE/sysroot/lib64/"
+}
+
+# Puts cargo and the cross tools on PATH, and sets EMULATOR: the words that run an aarch64 program as a Nano's CPU.
+use_toolchain() {
+    local prefix
+    prefix=$(cached aarch64-toolchain install_toolchain 1.94.0 14.3.0)
+    export PATH=$prefix/bin:$PATH
+    export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$TRIPLE-gcc
+    EMULATOR=(qemu-aarch64 -cpu cortex-a57 -L "$prefix/$TRIPLE/sysroot")
+}
+
+need_emulator() {
+    command -v qemu-aarch64 >/dev/null || debian_packages qemu-user
+}
+
+# on_aarch64 PROGRAM [ARG...]
+on_aarch64() {
+    need_emulator
+    "${EMULATOR[@]}" "$@"
+}
+
+# Builds the virtual boards' stand-in libraries for aarch64, and prints their folder.
+aarch64_stand_ins() {
+    local folder=$OUTPUT/$TARGET/virtual
+    CXX=$TRIPLE-g++ VIRTUAL_BOARD_OUT=$folder "$REPOSITORY/tests/virtual-board" --build >&2 || exit
+    printf '%s\n' "$folder"
+}

@@ -1,0 +1,102 @@
+# shellcheck shell=bash
+# Powers the guest on and off, and reaches it over ssh. Its state is in the folder $GUEST.
+# The guest can reach nothing; its sshd is forwarded to one port on this machine's loopback.
+
+# Unpacked rather than installed: on Debian 12 the package conflicts with a backported qemu-utils.
+unpack_qemu() {
+    local deb
+    mkdir -p "$1/debs/partial"
+    apt-get -qq update || true
+    apt-get -qq -o Dir::Cache::archives="$1/debs" -o Acquire::Retries=5 -o APT::Sandbox::User=root \
+        install --download-only --no-install-recommends qemu-system-arm
+    for deb in "$1"/debs/*.deb; do
+        dpkg-deb --extract "$deb" "$1"
+    done
+    rm -r "$1/debs"
+}
+
+qemu() {
+    local prefix libraries
+    if command -v qemu-system-aarch64 >/dev/null; then
+        qemu-system-aarch64 "$@"
+    else
+        prefix=$(cached qemu-system unpack_qemu)
+        libraries=$(uname -m)-linux-gnu
+        LD_LIBRARY_PATH=$prefix/usr/lib/$libraries:$prefix/lib/$libraries "$prefix/usr/bin/qemu-system-aarch64" "$@"
+    fi
+}
+
+# Everything that calls `ssh` from now on, the product included, finds the guest under the name `nano`.
+configure_ssh() {
+    local program port
+    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    echo "$port" >"$GUEST/port"
+    cat >"$GUEST/ssh_config" <<END
+HostName 127.0.0.1
+Port $port
+IdentityFile "$GUEST/key"
+IdentitiesOnly yes
+BatchMode yes
+ConnectTimeout 60
+StrictHostKeyChecking no
+UserKnownHostsFile /dev/null
+LogLevel ERROR
+END
+    rm -rf "${GUEST:?}/bin"
+    mkdir "$GUEST/bin"
+    hash -r
+    for program in ssh scp sftp; do
+        printf '#!/bin/bash\nexec %q -F %q "$@"\n' "$(command -v $program)" "$GUEST/ssh_config" >"$GUEST/bin/$program"
+        chmod +x "$GUEST/bin/$program"
+    done
+    hash -r
+}
+
+# on USER COMMAND: runs a shell command on the guest, in a fresh login.
+on() {
+    timeout 900 ssh -n "$1@nano" "$2"
+}
+
+is_powered() {
+    [[ -f $GUEST/pid ]] && grep -qsaF "$GUEST/disk" "/proc/$(<"$GUEST/pid")/cmdline"
+}
+
+boot_id() {
+    timeout 90 ssh -n root@nano cat /proc/sys/kernel/random/boot_id 2>/dev/null
+}
+
+# has_booted_since BOOT_ID: a later boot has started all that it is going to.
+has_booted_since() {
+    local now
+    is_powered || die "QEMU has ended"
+    now=$(boot_id) && [[ $now != "$1" ]] &&
+        [[ $(on root 'systemctl is-system-running --wait') =~ ^(running|degraded)$ ]]
+}
+
+power_on() {
+    configure_ssh
+    qemu -machine virt -accel tcg -cpu cortex-a57 -m 2048 -nodefaults -display none \
+        -daemonize -pidfile "$GUEST/pid" \
+        -chardev "file,id=console,path=$GUEST/console.log,append=on" -serial chardev:console \
+        -kernel "$GUEST/vmlinuz" -initrd "$GUEST/initrd" \
+        -append 'console=ttyAMA0 quiet systemd.default_timeout_start_sec=600' \
+        -drive "file=$GUEST/disk,format=raw,if=none,id=disk,cache=unsafe" -device virtio-blk-device,drive=disk \
+        -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$GUEST/port")-:22" \
+        -device virtio-net-device,netdev=net -device virtio-rng-device
+    wait_until "the guest has booted" has_booted_since none
+}
+
+# Whatever the guest has not yet written to its disk is lost.
+cut_power() {
+    is_powered || return 0
+    kill -KILL "$(<"$GUEST/pid")"
+    wait_until "QEMU has ended" not is_powered
+}
+
+reboot_guest() {
+    local before
+    before=$(boot_id)
+    # The connection may close before systemctl answers.
+    on root 'systemctl reboot' 2>/dev/null || true
+    wait_until "the guest has rebooted" has_booted_since "$before"
+}

@@ -1,0 +1,110 @@
+# shellcheck shell=bash
+# shellcheck disable=SC2016,SC2154 # single quotes hold text for the guest or jq; check_exit sets $stdout
+# The guest test's steps for what people and CI keys do over ssh.
+
+step_pinned_run() {
+    local run
+    check_exit 3 on owner "jetbench run $QUICK --freq 307.2MHz --socket /nowhere"
+    check_main_job owner
+    run=$(head -n 1 <<<"$stderr" | run_id)
+    check_json "who asked" "$(log_of "$run")" 'first.origin | .user == "owner" and .trigger == "person"'
+
+    check_exit 0 workstation --host owner@nano run --plan - --format json <<<$'benchmarks = ["stream.triad"]\nfreq = "614.4MHz"'
+    check_results "$stdout" '.clock.verdict == "held" and .clock.requested_hz == 614400000 and .params.memory == "managed"'
+    run=$(run_id <<<"$stderr")
+    check_equal "the local copy" "$(log_of "$run" | jq -cS .)" "$(workstation_log "$run" | jq -cS .)"
+
+    on root 'touch "$JETBENCH_SYSROOT/.virtual/faults/corrupt"'
+    check_exit 1 workstation --host owner@nano run reg --time 10ms
+    on root 'rm "$JETBENCH_SYSROOT/.virtual/faults/corrupt"'
+}
+
+workstation_log() {
+    cat "$GUEST/state/jetbench/runs/$1.jsonl"
+}
+
+step_drop() {
+    local client run
+    : >"$GUEST/seen"
+    ssh -n owner@nano 'jetbench run reg shm --time 10ms --repeat 3 --freq all --format json' >"$GUEST/seen" 2>"$GUEST/notes" &
+    client=$!
+    wait_until "the first result has come" results_seen 1
+    kill -KILL "$client"
+    wait "$client" 2>/dev/null || true
+    check "the connection dropped in mid-run" not results_seen 24
+    run=$(run_id <"$GUEST/notes")
+    check_exit 0 on owner "jetbench watch $run --format json"
+    check_json "the whole sweep" "$stdout" 'length == 24 and all(.status == "ok" and .clock.verdict == "held")'
+    check_unpinned
+}
+
+# Prints the name and groups of the worker's user.
+worker_identity() {
+    on root 'ps -ww -C jetbench,exe -o user:20=,supgrp:80=,args=' | awk '/ worker/ { print $1, $2; found = 1; exit } END { exit !found }'
+}
+
+type_ctrl_c() {
+    wait_until "the run has results" grep -q '"kind":"result"' "$GUEST/seen"
+    printf '\003'
+}
+
+step_interrupt() {
+    local run code=0
+    run=$(start_long_run)
+    wait_until "a worker is running" worker_identity >"$GUEST/worker"
+    check "workers run as jetbench, in group video, not as $(<"$GUEST/worker")" grep -qE '^jetbench .*video' "$GUEST/worker"
+    check_exit 0 on owner "jetbench cancel $run"
+    check_ended "$run" cancelled
+    check_unpinned
+
+    # Ctrl-C, typed into `ssh -t`.
+    : >"$GUEST/seen"
+    type_ctrl_c | timeout 900 ssh -tt owner@nano "jetbench run $LONG --format json" >"$GUEST/seen" || code=$?
+    check_equal "the exit code after Ctrl-C" 130 "$code"
+    check_ended "$(run_id <"$GUEST/seen")" cancelled
+    check_unpinned
+}
+
+step_labels() {
+    local odd=$'it\'s "so"  $(touch ~/ran) `touch ~/ran`; *\n\\n é'
+    check_exit 0 workstation --host owner@nano run reg --time 10ms --label "odd=$odd" --format json
+    check_equal "the label" "$odd" "$(jq -r .labels.odd <<<"$stdout")"
+    check_exit 0 workstation --host owner@nano exec --format json -- sh -c 'printf %s "$1" >~/argument' sh "$odd"
+    check_equal "the argument" "$odd" "$(on owner 'cat ~/argument')"
+    check "nothing in them was run" on owner 'test ! -e ~/ran'
+    check_exit 2 workstation --host=-v run
+}
+
+step_exec() {
+    local probe='sh -c "id -un; cat $JETBENCH_SYSROOT/sys/class/devfreq/57000000.gpu/min_freq; exit 7"' sudo
+    for sudo in '' "echo $GUEST_PASSWORD | sudo --stdin --prompt ''"; do
+        check_exit 7 on owner "$sudo jetbench exec --freq 384MHz -- $probe"
+        check_equal "the command's user and clock" $'owner\n384000000' "$(head -n 2 <<<"$stdout")"
+        check_json "the log" "$(log_of "$(run_id <<<"$stderr")")" 'any(.bench == "exec" and .clock.requested_hz == 384000000)'
+        check_unpinned
+    done
+}
+
+step_outsider() {
+    check_exit 3 on outsider "jetbench run $QUICK"
+    check_says 'usermod'
+}
+
+step_forced_command() {
+    local run refused
+    on root 'usermod --append --groups jetbench robot && cd /home/robot/.ssh &&
+        echo "restrict,command=\"/usr/bin/jetbench ssh-gate\" $(cat /root/.ssh/authorized_keys)" >authorized_keys'
+    check_exit 0 workstation --host robot@nano run --plan - --label 'build=$(id) 7' --format json <<<$'benchmarks = ["reg"]\ntime = "10ms"'
+    check_results "$stdout" '.labels.build == "$(id) 7" and .clock.verdict == "held"'
+    run=$(run_id <<<"$stderr")
+    check_exit 0 on robot "jetbench show $run --format json"
+    check_results "$stdout"
+
+    for refused in '' 'touch ran' 'jetbench status; touch ran' 'jetbench exec -- touch ran' 'jetbench clocks pin max' \
+        'jetbench run --plan /etc/jetbench/boot.toml' "jetbench show /var/lib/jetbench/runs/$run.jsonl" \
+        'jetbench report latest -o ran' 'jetbench run --state-dir ran'; do
+        check_exit 2 on robot "$refused"
+    done
+    check "the key ran nothing" on root 'test ! -e /home/robot/ran'
+    on root 'cat /root/.ssh/authorized_keys >/home/robot/.ssh/authorized_keys'
+}
