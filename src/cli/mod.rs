@@ -94,6 +94,8 @@ enum Command {
     Supervise(supervise::Args),
     #[command(hide = true)]
     Guardian(guardian::Args),
+    #[command(hide = true)]
+    Relay(remote::relay::Args),
 }
 
 /// The whole command line, as the parser, the man pages and the completions see it.
@@ -136,6 +138,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Manual(args) => manual::execute(global, args),
         Command::Supervise(args) => supervise::execute(global, args),
         Command::Guardian(args) => guardian::execute(global, args),
+        Command::Relay(args) => remote::relay::execute(global, args),
     }
 }
 

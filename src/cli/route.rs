@@ -18,9 +18,9 @@ use crate::plan::{OnReboot, Seconds};
 use crate::record::{RunId, Trigger, store};
 use crate::run::exec::Report;
 use crate::run::{self, Job, Observer, Update};
+use crate::service;
 use crate::service::client::{Client, Uplink};
 use crate::service::protocol::{FollowUp, Request, Submission};
-use crate::service;
 
 #[derive(Debug, Default, clap::Args)]
 #[group(skip)]
@@ -146,10 +146,11 @@ fn print_detached(format: Format, id: &RunId) -> Result<Exit> {
 /// Makes a request about a run, and tells the observer its id and what it waits for.
 pub fn begin(client: &mut Client, request: Request, observer: &mut dyn Observer) -> Result<()> {
     let (id, ahead) = client.begin(request)?;
-    observer.accepted(&id)?;
+    print::note(&format!("run {id}"));
     if let Some(version) = client.other_version() {
         let ours = env!("CARGO_PKG_VERSION");
-        observer.update(&Update::Note(format!("the service is jetbench {version}, and this client {ours}")))?;
+        observer
+            .update(&Update::Note(format!("the service is jetbench {version}, and this client {ours}")))?;
     }
     if ahead > 0 {
         observer.update(&Update::Note(format!("waiting in the queue, with {ahead} ahead")))?;

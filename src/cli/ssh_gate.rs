@@ -20,7 +20,9 @@ const OTHER_VERBS: [&str; 7] = ["status", "watch", "cancel", "runs", "show", "co
 const FLAGS: [&str; 8] = ["format", "verbose", "label", "detach", "wait", "plan", "resume", "threshold"];
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "In ~/.ssh/authorized_keys:\n  restrict,command=\"jetbench ssh-gate\" ssh-ed25519 AAAA...")]
+#[command(
+    after_help = "In ~/.ssh/authorized_keys:\n  restrict,command=\"jetbench ssh-gate\" ssh-ed25519 AAAA..."
+)]
 pub struct Args {}
 
 pub fn execute(global: &Global, _args: Args) -> Result<Exit> {
@@ -56,12 +58,15 @@ fn permit(global: &Global, words: &Words) -> Result<()> {
         "this key may not use `{verb}`. {}",
         what_is_allowed()
     );
-    let settings = SoakPlan::augment_args(WorkPlan::augment_args(ClockPlan::augment_args(clap::Command::new(""))));
+    let settings =
+        SoakPlan::augment_args(WorkPlan::augment_args(ClockPlan::augment_args(clap::Command::new(""))));
     for (name, value) in words.flags() {
         let is_setting = settings.get_arguments().any(|arg| arg.get_long() == Some(name));
         ensure!(is_setting || FLAGS.contains(&name), "this key may not use --{name}");
         match (name, value) {
-            ("plan", Some(path)) => ensure!(path == "-", "this key may name no path: send the plan with `--plan -`"),
+            ("plan", Some(path)) => {
+                ensure!(path == "-", "this key may name no path: send the plan with `--plan -`")
+            }
             ("resume", Some(run)) => check_is_logged(global, run)?,
             _ => {}
         }
@@ -74,6 +79,7 @@ fn permit(global: &Global, words: &Words) -> Result<()> {
 
 /// A word that names no run would be tried as a file.
 fn check_is_logged(global: &Global, run: &OsStr) -> Result<()> {
-    let id: RunId = run.to_str().and_then(|run| run.parse().ok()).context("this key may name no path, only runs")?;
+    let id: RunId =
+        run.to_str().and_then(|run| run.parse().ok()).context("this key may name no path, only runs")?;
     Store::new(global.state_dir.as_deref()).find_logged(id.as_str()).map(drop)
 }

@@ -53,5 +53,12 @@ fn row(job: &JobStatus) -> Vec<String> {
         (None, _) => job.doing.clone().unwrap_or_default(),
     };
     let since = humantime::format_duration(Duration::from_secs(job.for_s)).to_string();
-    vec![job.run.to_string(), record::word(job.task), asker.unwrap_or_default(), job.state.clone(), since, detail]
+    vec![
+        job.run.to_string(),
+        record::word(job.task),
+        asker.unwrap_or_default(),
+        job.state.clone(),
+        since,
+        detail,
+    ]
 }

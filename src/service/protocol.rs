@@ -99,7 +99,10 @@ pub enum FollowUp {
 pub enum Reply {
     Hello(Hello),
     /// Names the run that the request is about.
-    Accepted { run: RunId, ahead: usize },
+    Accepted {
+        run: RunId,
+        ahead: usize,
+    },
     Status(Status),
     /// Always the last.
     Exit(Outcome),

@@ -67,7 +67,8 @@ impl Copies {
         let path = store::log_path(&self.state_dir, &id);
         fs::create_dir_all(store::runs_dir(&self.state_dir))
             .with_context(|| format!("cannot write to {}", self.state_dir.display()))?;
-        let (file, next_seq) = carry_on_in(&path).with_context(|| format!("cannot write {}", path.display()))?;
+        let (file, next_seq) =
+            carry_on_in(&path).with_context(|| format!("cannot write {}", path.display()))?;
         self.current = Some(Copy { id, file, next_seq });
         self.paths.push(path);
         Ok(())
@@ -86,7 +87,9 @@ impl Copies {
 
     pub fn tell(self) {
         match self.fetched() {
-            Ok(paths) => paths.iter().for_each(|path| print::note(&format!("local copy: {}", path.display()))),
+            Ok(paths) => {
+                paths.iter().for_each(|path| print::note(&format!("local copy: {}", path.display())))
+            }
             Err(error) => print::note(&format!("warning: {error:#}")),
         }
     }

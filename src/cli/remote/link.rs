@@ -32,11 +32,17 @@ impl Drop for Ssh {
     }
 }
 
-pub fn carry_out(host: &str, errand: Errand, input: Box<dyn Read + Send>, copies: &mut Copies) -> Result<Exit> {
+pub fn carry_out(
+    host: &str,
+    errand: Errand,
+    input: Box<dyn Read + Send>,
+    copies: &mut Copies,
+) -> Result<Exit> {
     let opening = protocol::encode(&Opening { hello: Hello::ours(), request: errand })?;
     let interrupts = Signals::new([SIGINT])?;
     let mut ssh = start_ssh(host).context("--host needs `ssh` on PATH")?;
-    let (mut to_board, from_board) = ssh.0.stdin.take().zip(ssh.0.stdout.take()).context("ssh has no pipes")?;
+    let (mut to_board, from_board) =
+        ssh.0.stdin.take().zip(ssh.0.stdout.take()).context("ssh has no pipes")?;
     let mut from_board = BufReader::new(from_board);
     let (connected, pid) = (Arc::new(OnceLock::new()), Pid::from_raw(ssh.0.id() as i32));
     let stop_listening = interrupts.handle();
@@ -81,7 +87,8 @@ fn start_ssh(host: &str) -> io::Result<Ssh> {
 /// The first Ctrl-C goes to the board and waits for it. The second, or one before the login, doesn't wait.
 fn pass_on_interrupts(mut interrupts: Signals, connected: &OnceLock<Sender>, ssh: Pid) {
     for (earlier, number) in interrupts.forever().enumerate() {
-        let passed_on = earlier == 0 && connected.get().is_some_and(|it| it.send(tag::INTERRUPT, &[]).is_ok());
+        let passed_on =
+            earlier == 0 && connected.get().is_some_and(|it| it.send(tag::INTERRUPT, &[]).is_ok());
         if !passed_on {
             let _ = kill(ssh, Signal::SIGTERM);
             let _ = emulate_default_handler(number);
@@ -111,7 +118,11 @@ fn send_input(mut input: Box<dyn Read + Send>, sender: &Sender, room: &Receiver<
 }
 
 /// `None` if the connection dropped before the command ended.
-fn receive_output(from_board: &mut impl Read, more: &mpsc::Sender<()>, copies: &mut Copies) -> Result<Option<Outcome>> {
+fn receive_output(
+    from_board: &mut impl Read,
+    more: &mpsc::Sender<()>,
+    copies: &mut Copies,
+) -> Result<Option<Outcome>> {
     while let Some((tag, payload)) = wire::receive(from_board) {
         match tag {
             tag::STDOUT => io::stdout().write_all(&payload).and_then(|()| io::stdout().flush())?,

@@ -53,7 +53,7 @@ pub fn serve(global: &Global, permit: impl Fn(&Words) -> Result<()>) -> Result<E
 
 /// This program, with these words, in the places that `global` names.
 pub fn command(global: &Global, words: &Words) -> Command {
-    let mut command = crate::process::this_program();
+    let mut command = std::process::Command::new("/proc/self/exe");
     command.args(words.to_args()).env("JETBENCH_SYSROOT", &global.sysroot);
     command.envs(global.state_dir.iter().map(|path| ("JETBENCH_STATE_DIR", path)));
     command.envs(global.socket.iter().map(|path| ("JETBENCH_SOCKET", path)));
@@ -97,21 +97,24 @@ fn run(
     let outputs = connect_outputs(&mut command, terminal)?;
     // SAFETY: `signal` is async-signal-safe, and no handler of ours is installed.
     unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
-    let mut child = command.stdin(Stdio::piped()).process_group(0).spawn().context("cannot start jetbench")?;
+    let mut child =
+        command.stdin(Stdio::piped()).process_group(0).spawn().context("cannot start jetbench")?;
     // It holds the writing ends of the outputs, which would keep them from ending.
     drop(command);
 
     let (chunks, to_feed) = mpsc::sync_channel(wire::STDIN_WINDOW + 1);
     let (stdin, feeder) = (child.stdin.take(), sender.clone());
     thread::spawn(move || stdin.map(|stdin| feed(stdin, &to_feed, &feeder)));
-    let (group, outlives) = (Pid::from_raw(child.id() as i32), OUTLIVE_THE_CONNECTION.contains(&words.verb()));
+    let (group, outlives) =
+        (Pid::from_raw(child.id() as i32), OUTLIVE_THE_CONNECTION.contains(&words.verb()));
     thread::spawn(move || listen(input, &chunks, group, outlives));
 
     // Output is read to its end even when it can't be sent, so that the command never notices.
     let status = thread::scope(|scope| {
         for (tag, mut output) in outputs {
             scope.spawn(move || {
-                std::iter::from_fn(|| wire::read_chunk(&mut output)).for_each(|it| drop(sender.send(tag, &it)))
+                std::iter::from_fn(|| wire::read_chunk(&mut output))
+                    .for_each(|it| drop(sender.send(tag, &it)))
             });
         }
         scope.spawn(|| {

@@ -35,7 +35,8 @@ impl Words {
         })?;
         let (mut words, mut matches) = (Self::default(), &matches);
         loop {
-            let typed = |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
+            let typed =
+                |arg: &&Arg| matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine);
             command.get_arguments().filter(typed).for_each(|arg| words.add(arg, matches));
             let Some((verb, below)) = matches.subcommand() else { return Ok(words) };
             words.verbs.push(verb.into());

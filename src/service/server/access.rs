@@ -68,9 +68,13 @@ impl Access {
         worker = worker.or_else(|| User::from_name(DEFAULT_NAME).ok().flatten());
         if worker.is_none() && group.is_some() {
             let nobody = User::from_name("nobody").ok().flatten();
-            worker = Some(nobody.context("no user for the workers: `sudo useradd --system -g jetbench jetbench`")?);
+            worker = Some(
+                nobody.context("no user for the workers: `sudo useradd --system -g jetbench jetbench`")?,
+            );
         } else if worker.is_none() {
-            journal::warn("no user or group jetbench: only root may use the service, and workers run as root");
+            journal::warn(
+                "no user or group jetbench: only root may use the service, and workers run as root",
+            );
         }
         Ok(Self { group, worker })
     }
@@ -93,7 +97,8 @@ impl Access {
         }
         // Linux 4.9 doesn't tell a peer's other groups, so they are looked up.
         let user = User::from_uid(peer.uid).ok().flatten();
-        let groups = user.as_ref().and_then(|user| getgrouplist(&CString::new(&*user.name).ok()?, user.gid).ok());
+        let groups =
+            user.as_ref().and_then(|user| getgrouplist(&CString::new(&*user.name).ok()?, user.gid).ok());
         ensure!(
             self.gid().is_some_and(|gid| groups.unwrap_or_default().contains(&gid)),
             how_to_join(
@@ -106,7 +111,11 @@ impl Access {
 }
 
 /// What the settings name has to exist.
-fn look_up<T>(key: &str, name: &Option<String>, find: fn(&str) -> nix::Result<Option<T>>) -> Result<Option<T>> {
+fn look_up<T>(
+    key: &str,
+    name: &Option<String>,
+    find: fn(&str) -> nix::Result<Option<T>>,
+) -> Result<Option<T>> {
     let Some(name) = name else { return Ok(None) };
     let found = find(name).with_context(|| format!("cannot look up {key} {name}"))?;
     found.map(Some).ok_or_else(|| bad_input!("service.toml: this machine has no {key} '{name}'"))

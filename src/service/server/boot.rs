@@ -27,8 +27,10 @@ pub fn start_up(board: &Board, state_dir: &Path, ledger: &Ledger, queue: &Queue)
     let (before, boot_id) = (ledger.entries(), board.boot().boot_id);
     let new_boot = boot_id.is_none() || boot_id != before.boot_id;
     let cut = if new_boot { Cut::Reboot } else { Cut::Restart };
-    let settled = before.unfinished.as_ref().map_or(Settled::EndedBefore, |id| logs::settle(board, state_dir, id, cut));
-    let boot_run_was_cut = before.unfinished == before.boot_run.run && !matches!(settled, Settled::EndedBefore);
+    let settled =
+        before.unfinished.as_ref().map_or(Settled::EndedBefore, |id| logs::settle(board, state_dir, id, cut));
+    let boot_run_was_cut =
+        before.unfinished == before.boot_run.run && !matches!(settled, Settled::EndedBefore);
     let resumed = if let Settled::Resume(job) = settled { Some(*job) } else { None };
 
     let (mut boot_run, mut boot_job) = match (new_boot, before.unfinished) {
@@ -47,7 +49,8 @@ pub fn start_up(board: &Board, state_dir: &Path, ledger: &Ledger, queue: &Queue)
     {
         boot_run = without_run("failed", format!("{error:#}"));
     }
-    let tell = if ["none", "started"].contains(&boot_run.state.as_str()) { journal::info } else { journal::warn };
+    let tell =
+        if ["none", "started"].contains(&boot_run.state.as_str()) { journal::info } else { journal::warn };
     tell(format!("boot run: {}", boot_run.message));
     for job in resumed.into_iter().chain(boot_job) {
         if let Err(error) = queue.add(job) {

@@ -119,10 +119,11 @@ fn read_request(input: &mut BufReader<Input>) -> Result<Request> {
     /// A megabyte of JSON takes many more to parse, so one request is parsed at a time.
     static PARSING: Mutex<()> = Mutex::new(());
 
-    let text = protocol::read_line(input, protocol::MAX_REQUEST_BYTES).map_err(|error| match error.kind() {
-        ErrorKind::WouldBlock => anyhow!("no whole request within {} s", TIME_TO_ASK.as_secs()),
-        _ => bad_input!("{error}"),
-    })?;
+    let text =
+        protocol::read_line(input, protocol::MAX_REQUEST_BYTES).map_err(|error| match error.kind() {
+            ErrorKind::WouldBlock => anyhow!("no whole request within {} s", TIME_TO_ASK.as_secs()),
+            _ => bad_input!("{error}"),
+        })?;
     let text = text.unwrap_or_default();
     let malformed = |error| bad_input!("malformed request: {error}");
     let _turn = lock(&PARSING);

@@ -65,7 +65,8 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
         return Ok(Settled::EndedBefore);
     }
 
-    let mut reboots = lines.iter().filter(|line| matches!(line, Line::Event(it) if it.event == "reboot")).count();
+    let mut reboots =
+        lines.iter().filter(|line| matches!(line, Line::Event(it) if it.event == "reboot")).count();
     let mut message = match cut {
         Cut::Reboot => "the board rebooted in mid-run",
         Cut::Restart => "the service was killed in mid-run",

@@ -114,11 +114,16 @@ fn accept_until_stopped(
             return Ok(());
         }
         // Asking the queue takes its lock, so a service that is stuck there stops pinging.
-        ensure!(!service.queue.is_closed() && !runner.is_finished(), "the queue is no longer being worked on");
+        ensure!(
+            !service.queue.is_closed() && !runner.is_finished(),
+            "the queue is no longer being worked on"
+        );
         if ping_every.is_some() {
             notify(NotifyState::Watchdog);
         }
-        if client && let Err(error) = socket.listener.accept().and_then(|(it, _)| connection::start(service, it)) {
+        if client
+            && let Err(error) = socket.listener.accept().and_then(|(it, _)| connection::start(service, it))
+        {
             journal::warn(format!("cannot take a connection: {error}"));
             // The cause is a lack of files or threads, which takes a moment to pass.
             thread::sleep(Duration::from_millis(100));

@@ -77,7 +77,10 @@ impl Queue {
         if state.recent.len() == MAX_RECENT {
             state.recent.pop_front();
         }
-        state.recent.push_back((JobStatus { exit_code, error, doing: None, ..ticket.status("ended") }, Instant::now()));
+        state.recent.push_back((
+            JobStatus { exit_code, error, doing: None, ..ticket.status("ended") },
+            Instant::now(),
+        ));
         ticket.feed.end(outcome);
         self.changed.notify_all();
     }
@@ -142,7 +145,8 @@ impl Queue {
         let state = lock(&self.state);
         let states = std::iter::once("running").chain(std::iter::repeat("queued"));
         let queue = state.tickets.iter().zip(states).map(|(ticket, state)| ticket.status(state));
-        let recent = state.recent.iter().map(|(job, at)| JobStatus { for_s: at.elapsed().as_secs(), ..job.clone() });
+        let recent =
+            state.recent.iter().map(|(job, at)| JobStatus { for_s: at.elapsed().as_secs(), ..job.clone() });
         (queue.collect(), recent.collect())
     }
 

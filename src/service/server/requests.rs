@@ -61,13 +61,19 @@ fn new_job(connection: &Connection, submission: &mut Submission) -> Result<Job> 
     }
     let plan = Plan::from_settings(std::mem::take(&mut submission.plan))?;
     run::check(task, &plan)?;
-    Ok(Job { id: RunId::new(), task, plan, origin: access::origin(connection.peer.uid, trigger), resume: false })
+    Ok(Job {
+        id: RunId::new(),
+        task,
+        plan,
+        origin: access::origin(connection.peer.uid, trigger),
+        resume: false,
+    })
 }
 
 fn resumed_job(connection: &Connection, run: &RunId) -> Result<Job> {
-    let stored = store(connection.service).find_logged(run.as_str()).context(
-        "the service has no such run (one that was made without it is resumed with --no-service)",
-    )?;
+    let stored = store(connection.service)
+        .find_logged(run.as_str())
+        .context("the service has no such run (one that was made without it is resumed with --no-service)")?;
     let start = stored.start.ok_or_else(|| bad_input!("run {} has no start line", stored.id))?;
     connection.peer.check_may("resume", stored.id.as_str(), &start.origin)?;
     if !matches!(start.task, Task::Run | Task::Soak) {
@@ -147,7 +153,8 @@ fn find(connection: &Connection, run: Option<RunId>) -> Result<Found> {
 }
 
 fn only_match<'a>(start: &str, ids: impl Iterator<Item = &'a RunId>) -> Result<Option<&'a RunId>> {
-    let mut matches = ids.filter(|id| id.as_str().starts_with(start) || id.as_str().contains(&format!("-{start}")));
+    let mut matches =
+        ids.filter(|id| id.as_str().starts_with(start) || id.as_str().contains(&format!("-{start}")));
     let first = matches.next();
     match first.zip(matches.find(|&other| Some(other) != first)) {
         Some((one, other)) => Err(bad_input!("'{start}' fits both {one} and {other}: give more of the id")),

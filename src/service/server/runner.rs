@@ -78,7 +78,7 @@ fn carry_out(service: &Service, ticket: &Ticket) -> Result<Outcome> {
 }
 
 fn start_supervisor(service: &Service, ticket: &Ticket) -> io::Result<Child> {
-    let mut command = crate::process::this_program();
+    let mut command = std::process::Command::new("/proc/self/exe");
     // In a group of its own it gets our one signal, and not also the terminal's.
     command.arg("supervise").stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
     for name in ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"] {

@@ -79,7 +79,8 @@ mod tests {
     #[test]
     fn the_shipped_file_shows_every_key_with_its_default() {
         let shipped = include_str!("../../../systemd/service.toml");
-        let examples = shipped.lines().filter_map(|line| line.strip_prefix('#')).filter(|l| !l.starts_with(' '));
+        let examples =
+            shipped.lines().filter_map(|line| line.strip_prefix('#')).filter(|l| !l.starts_with(' '));
         let examples: Vec<_> = examples.collect();
         assert_eq!(examples.len(), KEYS.len());
         let (shown, default) = (Settings::from_toml(&examples.join("\n")).unwrap(), Settings::default());

@@ -22,7 +22,10 @@ impl Socket {
             ensure!(UnixStream::connect(path).is_err(), "a service already answers at {}", path.display());
         }
         Self::replace(path, group).with_context(|| {
-            format!("cannot listen on {} (choose another place with --socket or JETBENCH_SOCKET)", path.display())
+            format!(
+                "cannot listen on {} (choose another place with --socket or JETBENCH_SOCKET)",
+                path.display()
+            )
         })
     }
 

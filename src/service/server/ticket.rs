@@ -41,7 +41,8 @@ struct Progress {
 
 impl Ticket {
     pub fn new(job: Job) -> Self {
-        let progress = Mutex::new(Progress { since: Instant::now(), doing: None, supervisor: None, stop: None });
+        let progress =
+            Mutex::new(Progress { since: Instant::now(), doing: None, supervisor: None, stop: None });
         Self { job, feed: Feed::default(), orders: Mutex::new(Orders::Early(String::new())), progress }
     }
 

@@ -15,10 +15,10 @@ use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
 use nix::sys::signal::Signal;
 use serde_json::Value;
 
+use super::Service;
 use super::connection::{Connection, Input, hang_up};
 use super::feed::{Kind, Next};
 use super::ticket::Ticket;
-use super::Service;
 use crate::error::Exit;
 use crate::record::read::{Reader, stamp_of};
 use crate::record::store::log_path;
