@@ -1,0 +1,54 @@
+// The rate of multiply-adds.
+//
+// Each pair (x, y) is turned by x += k*y, y -= k*x. That neither grows nor decays, so the operands keep
+// changing, as a power test needs, and an error in any step is still there at the end.
+#include "timers.cuh"
+
+constexpr u32 PAIRS = 4;
+constexpr u32 TURNS_PER_LOOP = 64;
+constexpr u32 SEEDS = 3;
+
+struct Half2 {
+  u32 bits;
+};
+
+DEVICE Half2 multiply_add(Half2 a, Half2 b, Half2 c) { return {half2_fma(a.bits, b.bits, c.bits)}; }
+
+template <typename T>
+struct FmaArgs {
+  T* out;         // 2 * PAIRS for each thread
+  const T* seeds;  // SEEDS sets of start values, which the threads take in turn
+  SmSpan* spans;
+  u64 loops;
+  T k, minus_k;
+};
+
+template <typename T>
+DEVICE void turn_pairs(const FmaArgs<T>& args) {
+  open_span(args.spans);
+  const T* seed = args.seeds + thread_index() % SEEDS * 2 * PAIRS;
+  T x[PAIRS], y[PAIRS];
+#pragma unroll
+  for (u32 pair = 0; pair < PAIRS; ++pair) x[pair] = seed[2 * pair], y[pair] = seed[2 * pair + 1];
+
+#pragma unroll 1
+  for (u32 left = u32(args.loops); left > 0; --left) {
+#pragma unroll
+    for (u32 turn = 0; turn < TURNS_PER_LOOP; ++turn) {
+#pragma unroll
+      for (u32 pair = 0; pair < PAIRS; ++pair) x[pair] = multiply_add(y[pair], args.k, x[pair]);
+#pragma unroll
+      for (u32 pair = 0; pair < PAIRS; ++pair) y[pair] = multiply_add(x[pair], args.minus_k, y[pair]);
+    }
+  }
+
+  T* out = args.out + thread_index() * 2 * PAIRS;
+#pragma unroll
+  for (u32 pair = 0; pair < PAIRS; ++pair) out[2 * pair] = x[pair], out[2 * pair + 1] = y[pair];
+  close_span(args.spans);
+}
+
+KERNEL(fma_f16x2, FmaArgs<Half2>, 512) { turn_pairs(args); }
+KERNEL(fma_f32, FmaArgs<float>, 512) { turn_pairs(args); }
+KERNEL(fma_f64, FmaArgs<double>, 512) { turn_pairs(args); }
+KERNEL(fma_i32, FmaArgs<u32>, 512) { turn_pairs(args); }
