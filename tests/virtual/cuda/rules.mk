@@ -42,9 +42,12 @@ $(CUDA_OBJ)/shared_begin.o $(CUDA_OBJ)/shared_end.o: $(CUDA_OBJ)/%.o: cuda/share
 	@mkdir -p $(@D)
 	$(CXX) $(CUDA_FLAGS) -DMARK=$* -c -o $@ $<
 
+# GCC spells `#pragma unroll` its own way. Left rolled, small arrays stay in memory and are slow to check.
 define compile_kernel
 @mkdir -p $(@D)
-$(CXX) $(CUDA_FLAGS) $(KERNEL_FLAGS) -DSOURCE='"$(abspath $<)"' -c -o $@ cuda/kernel_unit.cpp
+$(CXX) $(CUDA_FLAGS) -MT $@ -MF $(@:.o=.d) -DSOURCE='"$(abspath $<)"' -E -o $@.ii cuda/kernel_unit.cpp
+sed -i 's/^#pragma unroll$$/#pragma GCC unroll 16/' $@.ii
+$(CXX) $(CUDA_FLAGS) $(KERNEL_FLAGS) -c -o $@ $@.ii
 endef
 
 $(CUDA_OBJ)/kernels/%.o: $(KERNEL_DIR)/%.cu

@@ -31,7 +31,7 @@ Region region_at(Address address, const Stream& stream) {
   if (!memory) return {};
   if (!memory->usable_from(stream)) return explain("this memory is attached to the host or another stream"), Region{};
   memory->set_open(true);
-  return {memory->base, memory->size, memory->kind != Memory::pinned};
+  return {memory->base, memory->size};
 }
 
 // From the `out` argument to the end of its allocation.

@@ -1,6 +1,5 @@
 // The functions that the compiler's instrumentation calls: they check and count what a kernel does.
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 #include <utility>
 
@@ -88,9 +87,7 @@ void spoil_shared_memory() {
 
 double footprint() {
   double bytes = 0;
-  for (const Touched* buffer = touched; buffer != touched_end; ++buffer) {
-    bytes += buffer->region.cached ? buffer->span.high - buffer->span.low : INFINITY;
-  }
+  for (const Touched* buffer = touched; buffer != touched_end; ++buffer) bytes += buffer->span.high - buffer->span.low;
   return bytes;
 }
 

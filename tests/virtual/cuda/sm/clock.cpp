@@ -18,12 +18,13 @@ constexpr double l2_cycles_per_byte = 2;
 constexpr double emc_cycles_per_byte = 6;
 constexpr double l1_latency = 40, l2_latency = 220, dram_latency_emc_cycles = 600;
 
-// A thread that does fewer steps than this between two reads of the clock is watching a deadline.
-// Its clock advances finely enough for it to stop within 0.2% of 10 ms at the lowest frequency.
-constexpr Count poll_steps = 2048;
-constexpr Count poll_cycles_per_step = 128, finest_stride = 1024, stride_share = 1024;
-// After this many reads a thread counts as polling, even if they come from several places.
-constexpr unsigned poll_reads = 16;
+// A thread is polling, to meet a deadline, once it has read the clock twice in a row from one place,
+// or often from several, with few steps in between. Its clock then advances in strides fine enough
+// for it to stop within 0.2% of 10 ms at the lowest frequency.
+constexpr Count poll_steps = 2048, poll_reads = 16;
+constexpr Count poll_cycles_per_step = 128, finest_stride = 512, stride_share = 1024;
+// A first read this early in a thread shows the start of the wave.
+constexpr Count prologue_steps = 16;
 
 struct Wave {
   Count start = 0;
@@ -34,6 +35,8 @@ struct Wave {
   Work untimed{}, untimed_long{};
 } wave;
 bool clock_read;
+// Whether this launch polls shows only when a thread does, or when one that read the clock has ended.
+enum class Polls { unknown, yes, no } polls;
 Work longest_thread;
 
 enum class Level { l1, l2, dram };
@@ -65,6 +68,16 @@ double threads_in_wave() {
   return double(std::min(full, gridDim.x - blockIdx.x / full * full)) * blockDim.x;
 }
 
+Count advance(const ThreadClock& own) {
+  if (!own.reads && work.steps < prologue_steps) return 0;
+  // Until it is known, a stride is the safe guess: a later warp's read makes up for it. One warp has none.
+  const bool may_poll = polls == Polls::yes || (polls == Polls::unknown && threads_in_wave() > warp_size);
+  if (may_poll && work.steps < poll_steps) {
+    return std::min(work.steps * poll_cycles_per_step, std::max(finest_stride, own.cycles / stride_share));
+  }
+  return throughput_cycles(work) * threads_in_wave() + latency_cycles(work);
+}
+
 void check_watchdog(Count cycles) {
   if (cycles <= launch->max_cycles || outcome.error) return;
   outcome.error = LAUNCH_TIMEOUT;
@@ -76,6 +89,7 @@ void check_watchdog(Count cycles) {
 void start_clock() {
   wave = {};
   clock_read = false;
+  polls = Polls::unknown;
   longest_thread = {};
   max_steps = launch->max_cycles / cycles_per_step;
 }
@@ -85,12 +99,9 @@ void start_clock() {
 long long clock64() {
   ThreadClock& own = thread_clock();
   const void* const reader = __builtin_return_address(0);
-  if (work.steps >= poll_steps) {
-    own.cycles += throughput_cycles(work) * threads_in_wave() + latency_cycles(work);
-  } else if (own.reads) {
-    own.cycles += std::min(work.steps * poll_cycles_per_step, std::max(finest_stride, own.cycles / stride_share));
-    own.polling |= reader == own.last_reader || own.reads >= poll_reads;
-  }
+  own.polling |= work.steps < poll_steps && (reader == own.last_reader || own.reads >= poll_reads);
+  if (own.polling) polls = Polls::yes;
+  own.cycles += advance(own);
   ++own.reads;
   own.last_reader = reader;
   outcome.work += work;
@@ -104,6 +115,7 @@ long long clock64() {
 }
 
 void end_thread() {
+  if (polls == Polls::unknown && thread_clock().reads) polls = Polls::no;
   wave.untimed += work;
   if (work.steps >= poll_steps) wave.untimed_long += work;
   if (work.loads > longest_thread.loads) longest_thread = work;

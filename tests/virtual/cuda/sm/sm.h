@@ -20,7 +20,6 @@ constexpr int garbage = 0x7b;
 struct Region {
   uintptr_t base = 0;
   size_t size = 0;
-  bool cached = true;
 };
 
 struct Launch {
