@@ -47,7 +47,7 @@ fn time_or_zero(text: &str) -> Result<Seconds, String> {
 }
 
 pub fn socket(global: &Global) -> PathBuf {
-    service::socket_path(global.socket.as_deref(), &global.sysroot)
+    global.socket.clone().unwrap_or_else(|| service::socket_to_ask(&global.sysroot))
 }
 
 pub fn submit(global: &Global, args: &Args, mut job: Job, observer: &mut dyn Observer) -> Result<Exit> {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Global, route};
+use super::Global;
 use crate::error::Exit;
 use crate::record::store;
 use crate::service;
@@ -12,6 +12,7 @@ pub struct Args {}
 
 pub fn execute(global: &Global, _args: Args) -> Result<Exit> {
     let state_dir = global.state_dir.clone().map_or_else(store::default_state_dir, Ok)?;
-    service::serve(&route::socket(global), &global.sysroot, state_dir)?;
+    let socket = global.socket.clone().unwrap_or_else(|| service::socket_to_serve(&global.sysroot));
+    service::serve(&socket, &global.sysroot, state_dir)?;
     Ok(Exit::OK)
 }

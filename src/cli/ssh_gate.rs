@@ -6,9 +6,9 @@ use std::os::unix::process::CommandExt;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args as _;
 
+use super::Global;
 use super::remote::relay;
-use super::remote::words::Words;
-use super::{Global, definition};
+use super::remote::words::{self, Words};
 use crate::error::{Exit, bad_input};
 use crate::plan::{ClockPlan, SoakPlan, WorkPlan};
 use crate::record::RunId;
@@ -36,7 +36,7 @@ pub fn execute(global: &Global, _args: Args) -> Result<Exit> {
     if args == ["relay"] {
         return relay::serve(global, |words| permit(global, words));
     }
-    if let Err(help) = definition().no_binary_name(true).try_get_matches_from(args)
+    if let Err(help) = words::parser().try_get_matches_from(args)
         && !help.use_stderr()
     {
         help.print()?;

@@ -7,9 +7,25 @@ pub mod supervisor;
 
 use std::path::{Path, PathBuf};
 
+use nix::unistd::Uid;
+
+use crate::record::store;
 pub use server::serve;
 
-/// The socket that was named, or else the usual one.
-pub fn socket_path(named: Option<&Path>, sysroot: &Path) -> PathBuf {
-    named.map_or_else(|| sysroot.join("run/jetbench/socket"), Path::to_owned)
+const SYSTEM_SOCKET: &str = "run/jetbench/socket";
+
+/// Where a service listens if no socket is named. Only root can write to /run.
+pub fn socket_to_serve(sysroot: &Path) -> PathBuf {
+    personal_socket(sysroot).unwrap_or_else(|| sysroot.join(SYSTEM_SOCKET))
+}
+
+/// Where a client looks if no socket is named: the system's service, or else its user's own.
+pub fn socket_to_ask(sysroot: &Path) -> PathBuf {
+    let system = sysroot.join(SYSTEM_SOCKET);
+    personal_socket(sysroot).filter(|personal| !system.exists() && personal.exists()).unwrap_or(system)
+}
+
+fn personal_socket(sysroot: &Path) -> Option<PathBuf> {
+    let applies = sysroot == Path::new("/") && !Uid::effective().is_root();
+    Some(store::default_state_dir().ok().filter(|_| applies)?.join("socket"))
 }

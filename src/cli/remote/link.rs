@@ -27,8 +27,9 @@ struct Ssh(Child);
 
 impl Drop for Ssh {
     fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
+        if matches!(self.0.try_wait(), Ok(None)) {
+            let _ = kill(Pid::from_raw(self.0.id() as i32), Signal::SIGTERM);
+        }
     }
 }
 
@@ -69,6 +70,7 @@ pub fn carry_out(
         let hint = format!("; if a run had begun, `jetbench --host {host} watch` picks it up again");
         format!("lost the connection to {host}{hint}")
     })?;
+    ssh.0.wait()?;
     stop_listening.close();
     outcome.into_result()
 }

@@ -17,7 +17,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use clap::FromArgMatches;
 
-use super::{Cli, Command, Global, definition, dispatch};
+use super::{Cli, Command, Global, dispatch};
 use crate::error::{Exit, bad_input};
 use crate::plan::{Plan, read_text};
 use crate::record::{RunId, store};
@@ -86,6 +86,6 @@ fn analyse_here(host: &str, mut words: Words, mut copies: Copies) -> Result<Exit
     for operand in words.operands.iter_mut().filter(|operand| on_board(operand).is_some()) {
         *operand = paths.next().with_context(|| format!("{host} did not send {}", operand.display()))?.into();
     }
-    let matches = definition().no_binary_name(true).try_get_matches_from(words.to_args())?;
+    let matches = words::parser().try_get_matches_from(words.to_args())?;
     dispatch(Cli::from_arg_matches(&matches)?)
 }

@@ -9,6 +9,11 @@ use clap::{Arg, ArgAction, ArgMatches};
 use crate::cli::definition;
 use crate::error::bad_input;
 
+/// Parses the words that follow `jetbench`.
+pub fn parser() -> clap::Command {
+    definition().no_binary_name(true).bin_name("jetbench")
+}
+
 #[derive(Debug, Default)]
 pub struct Words {
     /// The command, and any below it: `clocks`, `pin`.
@@ -29,7 +34,7 @@ struct Flag {
 
 impl Words {
     pub fn parse(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self> {
-        let mut command = &definition().no_binary_name(true);
+        let mut command = &parser();
         let matches = command.clone().try_get_matches_from(args).map_err(|error| {
             bad_input!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
         })?;
@@ -105,7 +110,7 @@ mod tests {
     use crate::cli::Cli;
 
     fn meaning(args: Vec<OsString>) -> String {
-        let matches = definition().no_binary_name(true).try_get_matches_from(args).unwrap();
+        let matches = parser().try_get_matches_from(args).unwrap();
         format!("{:?}", Cli::from_arg_matches(&matches).unwrap())
     }
 
