@@ -44,8 +44,8 @@ impl Board {
 
     /// The folder of the integrated GPU's own files.
     pub(super) fn gpu_device(&self) -> Option<String> {
-        let alias = || DEVICE_ALIASES.into_iter().find(|alias| self.root.has(alias)).map(String::from);
-        self.gpu_node().map(|node| format!("{node}/device")).or_else(alias)
+        let alias = DEVICE_ALIASES.into_iter().find(|alias| self.root.has(alias)).map(String::from);
+        alias.or_else(|| self.gpu_node().map(|node| format!("{node}/device")))
     }
 
     /// How busy the GPU is, from 0 to 1.

@@ -6,6 +6,7 @@ mod gpu;
 pub mod header;
 mod identity;
 mod memory;
+pub mod pins;
 mod power_mode;
 pub mod sensors;
 pub mod sysfs;
@@ -17,8 +18,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use clocks::{ClockReader, ClockReading};
+pub use clocks::{ClockPoint, ClockReader, ClockReading, ClockStatus, Domain, Setting, Sweep};
 pub use family::Family;
+pub use pins::{Hold, Interference};
 use sysfs::Dir;
 
 use crate::error::bad_input;

@@ -27,7 +27,7 @@ pub struct Forced {
     /// A 1 in it makes the rate hold.
     pub lock: &'static str,
     /// A 1 in it, where it exists, stops the firmware from moving a locked clock.
-    pub halt: Option<&'static str>,
+    halt: Option<&'static str>,
     /// Whether the rate is written before the lock is set.
     pub rate_first: bool,
 }
@@ -71,6 +71,11 @@ impl Forced {
             }
         }
         Ok(None)
+    }
+
+    /// The files that need a 1 for a rate to hold.
+    pub fn switches(&self, board: &Board) -> Vec<&'static str> {
+        [self.lock].into_iter().chain(self.halt.filter(|halt| board.root.has(halt))).collect()
     }
 
     pub fn current_file(&self, board: &Board) -> &'static str {

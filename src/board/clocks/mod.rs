@@ -1,14 +1,20 @@
 //! The GPU, memory and CPU clocks: where they are, their steps and caps, and what they run at.
 
-mod forced;
+mod clock;
+pub(super) mod forced;
 mod reader;
-mod scaler;
+pub(super) mod scaler;
+mod status;
+pub(super) mod sweep;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+pub(super) use clock::{Clock, Control};
 pub use reader::{ClockReader, ClockReading};
+pub use status::ClockStatus;
+pub use sweep::{ClockPoint, Setting, Sweep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -92,6 +92,12 @@ impl Scaler {
         Some(Limits { min: snap_down(steps, floor).min(max), max })
     }
 
+    /// Its limits while no one has pinned it: the power mode's, or else the ends of its table.
+    pub fn usual_limits(&self, board: &Board, mode: Option<&PowerMode>, steps: &[u64]) -> Limits {
+        let whole = Limits { min: snap_down(steps, 0), max: snap_down(steps, u64::MAX) };
+        mode.and_then(|mode| self.mode_limits(board, mode, steps)).unwrap_or(whole)
+    }
+
     fn mode_clocks<'a>(&self, board: &Board, mode: &'a PowerMode) -> Vec<&'a ModeClock> {
         let node = board.dir(&self.node);
         let (name, folders) = match self.domain {
@@ -111,22 +117,36 @@ impl Scaler {
         mode.clocks.iter().filter(|(known, clock)| is_ours(known, clock)).map(|(_, clock)| clock).collect()
     }
 
-    /// The lowest ceiling that heat can account for now. None while the clock isn't being cooled, and
-    /// for devfreq on Linux 4.9, whose `max_freq` shows only what was written to it.
-    pub fn thermal_cap(&self, board: &Board, steps: &[u64]) -> Option<u64> {
+    /// Whether its files show the limits in effect, whoever set them, instead of what was written.
+    /// devfreq does from Linux 5.10 on, which is also when it gained a `name` file.
+    pub fn shows_effective_limits(&self, board: &Board) -> bool {
+        self.domain == Domain::Cpu || board.dir(&self.node).has("name")
+    }
+
+    /// The limits, and whether the ceiling among them is the one that heat has set.
+    pub fn limits_and_heat(&self, board: &Board) -> Result<(Limits, bool)> {
+        // Cooling may start or stop at any moment, so look on both sides of the reading.
+        let cap_before = self.thermal_cap(board);
+        let limits = self.limits(board)?;
+        let mut caps = cap_before.into_iter().chain(self.thermal_cap(board));
+        Ok((limits, self.shows_effective_limits(board) && caps.any(|cap| limits.max >= cap)))
+    }
+
+    /// The lowest ceiling that heat can account for, while the clock is being cooled.
+    fn thermal_cap(&self, board: &Board) -> Option<u64> {
         let node = board.dir(&self.node);
         let cools_this = |kind: &str| match self.domain {
             Domain::Cpu => kind.contains("cpufreq") || kind.ends_with("-balanced"),
             Domain::Emc => kind.ends_with(node.name()),
             Domain::Gpu => {
-                (kind.contains("devfreq") && !kind.ends_with("bwmgr"))
-                    || (kind.ends_with("-balanced") && node.has("name"))
+                (kind.contains("devfreq") && !kind.ends_with("bwmgr")) || kind.ends_with("-balanced")
             }
         };
         let devices = board.dir("/sys/class/thermal").entries("cooling_device");
         let caps = devices.iter().filter_map(|device| {
             let kind = device.text("type").ok().filter(|kind| cools_this(kind))?;
             let state = device.number::<usize>("cur_state").ok().filter(|&state| state > 0)?;
+            let steps = self.steps(board).ok()?;
             // The kernel's own cooling devices go down one step for each state. Others may go anywhere.
             let by_steps =
                 !kind.ends_with("-balanced") && device.number("max_state").ok() == Some(steps.len() - 1);

@@ -1,0 +1,214 @@
+//! One change to the board: what was there, what we wrote, whether it still stands, and its undoing.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::board::Board;
+use crate::board::clocks::Domain;
+use crate::board::clocks::forced::Forced;
+use crate::board::clocks::scaler::{Limits, Scaler};
+use crate::board::power_mode::PowerMode;
+
+/// A file, and the value to put in it.
+pub type Write = (String, String);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Change {
+    /// A floor and a ceiling, brought together.
+    Limits {
+        scaler: Scaler,
+        before: Limits,
+        pin: Pin,
+    },
+    /// The forced rate of the memory clock.
+    Rate {
+        before: u64,
+        pin: Pin,
+    },
+    Switch {
+        file: String,
+        before: String,
+        ours: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub hz: u64,
+    /// Other readings that are our doing: the pin before this one, or the kernel's rounding.
+    pub also: Vec<u64>,
+    /// The power mode that `before` belongs to.
+    pub mode: Option<u32>,
+}
+
+impl Pin {
+    pub fn new(hz: u64, mode: Option<&PowerMode>) -> Self {
+        Self { hz, also: Vec::new(), mode: mode.map(|mode| mode.id) }
+    }
+
+    fn any(&self, test: impl Fn(u64) -> bool) -> bool {
+        test(self.hz) || self.also.iter().copied().any(test)
+    }
+
+    /// The power mode, if it is another than when the pin was made.
+    fn new_mode(&self, board: &Board) -> Option<PowerMode> {
+        PowerMode::read(board).ok().flatten().filter(|mode| Some(mode.id) != self.mode)
+    }
+}
+
+/// Newer kernels keep limits in kHz.
+fn same(a: u64, b: u64) -> bool {
+    a.abs_diff(b) < 1000
+}
+
+/// A scaler's limits, and which of them are still as we set them.
+pub struct Standing {
+    pub now: Limits,
+    pub min_ours: bool,
+    pub max_ours: bool,
+}
+
+impl Standing {
+    pub fn of(board: &Board, scaler: &Scaler, pin: &Pin) -> Result<Self> {
+        let (now, hot) = scaler.limits_and_heat(board)?;
+        // A lower ceiling hides our floor behind it, where the files show the limits in effect.
+        let shown_up_to = if scaler.shows_effective_limits(board) { now.max } else { u64::MAX };
+        Ok(Self {
+            now,
+            min_ours: pin.any(|hz| same(now.min, hz.min(shown_up_to))),
+            max_ours: pin.any(|hz| same(now.max, hz) || (hot && now.max < hz)),
+        })
+    }
+}
+
+impl Change {
+    /// None where the file holds that value already.
+    pub fn switch(board: &Board, file: &str, ours: &str) -> Result<Option<Self>> {
+        let before = board.root.text(file)?;
+        if !matches!(before.as_str(), "0" | "1" | "on" | "auto") {
+            return Err(board.root.garbled(file, &before, "the state of a switch"));
+        }
+        Ok((before != ours).then(|| Self::Switch { file: file.into(), before, ours: ours.into() }))
+    }
+
+    pub fn has_same_target(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Limits { scaler: a, .. }, Self::Limits { scaler: b, .. }) => a == b,
+            (Self::Switch { file: a, .. }, Self::Switch { file: b, .. }) => a == b,
+            (Self::Rate { .. }, Self::Rate { .. }) => true,
+            _ => false,
+        }
+    }
+
+    pub fn domain(&self) -> Option<Domain> {
+        match self {
+            Self::Limits { scaler, .. } => Some(scaler.domain),
+            Self::Rate { .. } => Some(Domain::Emc),
+            Self::Switch { .. } => None,
+        }
+    }
+
+    pub fn pin_mut(&mut self) -> Option<&mut Pin> {
+        match self {
+            Self::Limits { pin, .. } | Self::Rate { pin, .. } => Some(pin),
+            Self::Switch { .. } => None,
+        }
+    }
+
+    /// The writes that make the change, in order.
+    pub fn writes(&self, board: &Board) -> Result<Vec<Write>> {
+        Ok(match self {
+            Self::Limits { scaler, pin, .. } => {
+                limit_writes(scaler, scaler.limits(board)?, Some(pin.hz), Some(pin.hz))
+            }
+            Self::Rate { pin, .. } => vec![(forced(board)?.set_rate.into(), pin.hz.to_string())],
+            Self::Switch { file, ours, .. } => vec![(file.clone(), ours.clone())],
+        })
+    }
+
+    /// What another program has made of the change, in words.
+    pub fn overwritten(&self, board: &Board) -> Result<Option<String>> {
+        let file = match self {
+            Self::Limits { scaler, pin, .. } => match Standing::of(board, scaler, pin)? {
+                Standing { max_ours: false, .. } => Some(scaler.file("max_freq")),
+                Standing { min_ours: false, .. } => Some(scaler.file("min_freq")),
+                _ => None,
+            },
+            // A lower rate may be the work of heat, and shows in the record's memory clock.
+            Self::Rate { pin, .. } => {
+                let file = forced(board)?.rate;
+                let now: u64 = board.root.number(file)?;
+                (!pin.any(|hz| now <= hz)).then(|| file.into())
+            }
+            Self::Switch { file, ours, .. } => (board.root.text(file)? != *ours).then(|| file.clone()),
+        };
+        file.map(|file| Ok(format!("{file} now reads {}", board.root.text(&file)?))).transpose()
+    }
+
+    /// The change with `before` as it should come back now: under the present power mode, and
+    /// as it stands wherever another program has written since.
+    pub fn rebased(&self, board: &Board) -> Result<Self> {
+        Ok(match self {
+            Self::Limits { scaler, before, pin } => {
+                let Standing { now, min_ours, max_ours } = Standing::of(board, scaler, pin)?;
+                let mode = pin.new_mode(board);
+                let of_mode = mode
+                    .as_ref()
+                    .and_then(|mode| scaler.mode_limits(board, mode, &scaler.steps(board).ok()?));
+                let wanted = of_mode.unwrap_or(*before);
+                let before = match (min_ours, max_ours) {
+                    (true, true) => wanted,
+                    (true, false) => Limits { min: wanted.min.min(now.max), ..now },
+                    (false, true) => Limits { max: wanted.max.max(now.min), ..now },
+                    (false, false) => now,
+                };
+                let pin = Pin { mode: mode.map(|mode| mode.id).or(pin.mode), ..pin.clone() };
+                Self::Limits { scaler: scaler.clone(), before, pin }
+            }
+            Self::Rate { before, pin } => {
+                let (forced, mode) = (forced(board)?, pin.new_mode(board));
+                let cap =
+                    if mode.is_some() { forced.steps_and_cap(board, mode.as_ref())?.1 } else { u64::MAX };
+                let now = board.root.number(forced.rate)?;
+                let before = if pin.any(|hz| now == hz) { cap.min(*before) } else { now };
+                Self::Rate { before, pin: Pin { mode: mode.map(|mode| mode.id).or(pin.mode), ..pin.clone() } }
+            }
+            Self::Switch { .. } => self.clone(),
+        })
+    }
+
+    /// The writes that undo whatever of the change still stands, in order.
+    pub fn undoing(&self, board: &Board) -> Result<Vec<Write>> {
+        Ok(match &self.rebased(board)? {
+            Self::Limits { scaler, before, pin } => {
+                let Standing { now, min_ours, max_ours } = Standing::of(board, scaler, pin)?;
+                let wanted = |ours: bool, before: u64| (ours && pin.any(|hz| hz != before)).then_some(before);
+                limit_writes(scaler, now, wanted(min_ours, before.min), wanted(max_ours, before.max))
+            }
+            Self::Rate { before, .. } => {
+                let forced = forced(board)?;
+                let differs = board.root.number::<u64>(forced.rate)? != *before;
+                Vec::from_iter(differs.then(|| (forced.set_rate.into(), before.to_string())))
+            }
+            Self::Switch { file, before, ours } => {
+                Vec::from_iter((board.root.text(file)? == *ours).then(|| (file.clone(), before.clone())))
+            }
+        })
+    }
+}
+
+fn forced(board: &Board) -> Result<&'static Forced> {
+    Forced::find(board)?.context("the memory clock's files are gone from /sys/kernel/debug; is it mounted?")
+}
+
+/// Linux 4.9 refuses limits that cross, so the ceiling goes first on the way up, and last on the way down.
+pub fn limit_writes(scaler: &Scaler, now: Limits, min: Option<u64>, max: Option<u64>) -> Vec<Write> {
+    let mut limits = [("min_freq", min), ("max_freq", max)];
+    if min.is_some_and(|min| min > now.max) {
+        limits.reverse();
+    }
+    let write =
+        |(name, hz): (&str, Option<u64>)| Some((scaler.file(name), (hz? / scaler.unit_hz()).to_string()));
+    limits.into_iter().filter_map(write).collect()
+}

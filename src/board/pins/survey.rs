@@ -1,0 +1,89 @@
+//! Works out which changes a clock point needs, and what each of them will replace.
+
+use anyhow::{Result, anyhow};
+
+use super::change::{Change, Pin, Standing};
+use crate::board::Board;
+use crate::board::clocks::forced::Forced;
+use crate::board::clocks::scaler::{Limits, Scaler};
+use crate::board::clocks::{Clock, ClockPoint, Control, Domain};
+use crate::board::power_mode::PowerMode;
+use crate::plan::ClockStep;
+
+/// In the order in which to make them. `by_hand` is the pin that a run will return to.
+pub fn changes(
+    board: &Board,
+    clocks: &[Clock],
+    point: &ClockPoint,
+    by_hand: &[Change],
+) -> Result<Vec<Change>> {
+    let mode = PowerMode::read(board).unwrap_or_default();
+    let mut changes = Vec::new();
+    for clock in clocks {
+        let step: ClockStep =
+            point.setting(clock.domain).label.parse().map_err(|problem| anyhow!("{point}: {problem}"))?;
+        if clock.domain == Domain::Gpu {
+            changes.extend(stay_awake(board)?);
+        }
+        for part in &clock.parts {
+            let pin = Pin::new(part.hz(step), mode.as_ref());
+            match &part.control {
+                Control::Scaler(scaler) => {
+                    let before = requested_limits(board, scaler, &part.steps, mode.as_ref(), by_hand)?;
+                    changes.push(Change::Limits { scaler: scaler.clone(), before, pin });
+                }
+                Control::Forced(forced) => changes.extend(force(board, forced, pin)?),
+            }
+        }
+    }
+    Ok(changes)
+}
+
+/// Holds off rail gating: a GPU that is powered down between launches takes no notice of new limits.
+pub fn stay_awake(board: &Board) -> Result<Option<Change>> {
+    let Some(device) = board.gpu_device() else { return Ok(None) };
+    // Thor's GPU is a PCI device, with the kernel's usual control.
+    let switches = [("railgate_enable", "0"), ("power/control", "on")];
+    let mut switches = switches.into_iter().map(|(name, value)| (format!("{device}/{name}"), value));
+    match switches.find(|(file, _)| board.root.has(file)) {
+        Some((file, value)) => Change::switch(board, &file, value),
+        None => Ok(None),
+    }
+}
+
+fn force(board: &Board, forced: &Forced, pin: Pin) -> Result<Vec<Change>> {
+    let mut changes = Vec::new();
+    for file in forced.switches(board) {
+        changes.extend(Change::switch(board, file, "1")?);
+    }
+    let place = if forced.rate_first { 0 } else { changes.len() };
+    changes.insert(place, Change::Rate { before: board.root.number(forced.rate)?, pin });
+    Ok(changes)
+}
+
+/// The limits that were last written. Where heat hides them, putting back what the files show would
+/// make the thermal cap permanent, so the hand-made pin or the power mode says what they were.
+fn requested_limits(
+    board: &Board,
+    scaler: &Scaler,
+    steps: &[u64],
+    mode: Option<&PowerMode>,
+    by_hand: &[Change],
+) -> Result<Limits> {
+    let (shown, hot) = scaler.limits_and_heat(board)?;
+    if !hot {
+        return Ok(shown);
+    }
+    for change in by_hand {
+        if let Change::Limits { scaler: pinned, pin, .. } = change
+            && pinned == scaler
+            && pin.mode == mode.map(|mode| mode.id)
+            && matches!(Standing::of(board, scaler, pin)?, Standing { min_ours: true, max_ours: true, .. })
+        {
+            return Ok(Limits { min: pin.hz, max: pin.hz });
+        }
+    }
+    let usual = scaler.usual_limits(board, mode, steps);
+    let min = if shown.min == shown.max { shown.min.max(usual.min) } else { shown.min };
+    Ok(Limits { min, max: usual.max.max(shown.max) })
+}
