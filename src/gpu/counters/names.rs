@@ -1,0 +1,195 @@
+//! Our names for counters, and what each name that a user gives adds up.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Number;
+
+use super::Interface;
+use crate::error::bad_input;
+use crate::text::{did_you_mean, printable};
+
+const MAX_NAME_BYTES: usize = 200;
+
+/// A counter that has the same name on every GPU. In a pattern, `*` stands for a unit's number.
+pub struct Standard {
+    pub name: &'static str,
+    pub meaning: &'static str,
+    pub events: &'static [(&'static str, u64)],
+    pub metrics: &'static [(&'static str, u64)],
+}
+
+pub const STANDARD: [Standard; 5] = [
+    Standard {
+        name: "instructions",
+        meaning: "warp instructions executed",
+        events: &[("inst_executed", 1)],
+        metrics: &[("smsp__inst_executed.sum", 1)],
+    },
+    Standard {
+        name: "cycles",
+        meaning: "cycles elapsed, added over the SMs",
+        events: &[("elapsed_cycles_sm", 1)],
+        metrics: &[("sm__cycles_elapsed.sum", 1)],
+    },
+    Standard {
+        name: "issued",
+        meaning: "warp instructions issued, replays included",
+        // The second counts pairs, on the GPUs that issue two at once.
+        events: &[("inst_issued1", 1), ("inst_issued2", 2)],
+        metrics: &[("smsp__inst_issued.sum", 1)],
+    },
+    Standard {
+        name: "l2_read_misses",
+        meaning: "32-byte sectors read that were not in L2",
+        events: &[("l2_subp*_read_sector_misses", 1)],
+        metrics: &[("lts__t_sectors_op_read_lookup_miss.sum", 1)],
+    },
+    Standard {
+        name: "warps",
+        meaning: "warps launched",
+        events: &[("warps_launched", 1)],
+        metrics: &[("smsp__warps_launched.sum", 1)],
+    },
+];
+
+impl Standard {
+    pub(super) fn request(&self, interface: &dyn Interface, natives: &[String]) -> Request {
+        let terms = interface.terms(self).iter().flat_map(|&(pattern, weight)| {
+            natives.iter().filter(move |name| matches(pattern, name)).map(move |name| (name.clone(), weight))
+        });
+        Request { name: self.name.into(), terms: terms.collect() }
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((before, after)) = pattern.split_once('*') else { return name == pattern };
+    let unit = name.strip_prefix(before).and_then(|rest| rest.strip_suffix(after));
+    unit.is_some_and(|unit| unit.parse::<u32>().is_ok())
+}
+
+/// A name as it was asked for, and the native counters that it adds up: none if this GPU lacks it.
+pub struct Request {
+    pub name: String,
+    terms: Vec<(String, u64)>,
+}
+
+impl Request {
+    pub fn natives(&self) -> impl Iterator<Item = &str> {
+        self.terms.iter().map(|(name, _)| name.as_str())
+    }
+
+    pub fn formula(&self) -> Option<String> {
+        let term = |(name, weight): &(String, u64)| match weight {
+            1 => name.clone(),
+            _ => format!("{weight} * {name}"),
+        };
+        self.terms.iter().map(term).reduce(|sum, term| format!("{sum} + {term}"))
+    }
+
+    pub fn total(&self, counts: &BTreeMap<&str, Option<Number>>) -> Result<Number> {
+        ensure!(!self.terms.is_empty(), "this GPU has no such counter");
+        let count = |name: &str| counts.get(name).cloned().flatten();
+        let total = match self.terms.as_slice() {
+            [(name, 1)] => count(name),
+            terms => terms
+                .iter()
+                .try_fold(0u64, |sum, (name, weight)| {
+                    sum.checked_add(count(name)?.as_u64()?.checked_mul(*weight)?)
+                })
+                .map(Number::from),
+        };
+        total.context("the counter overflowed or gave no value; a shorter sample may help")
+    }
+}
+
+fn standard_names<'a>() -> impl Iterator<Item = &'a str> {
+    STANDARD.iter().map(|standard| standard.name)
+}
+
+fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Error {
+    bad_input!(
+        "--counters: there is no counter '{}' (`jetbench list --counters` names them all){}",
+        printable(name),
+        did_you_mean(name, known)
+    )
+}
+
+/// Refuses what is no counter's name on any GPU, which takes no GPU to tell.
+pub fn check(names: &[String]) -> Result<()> {
+    // Every native name has an underscore, and none is as close to one of ours as a slip is.
+    let plausible = |name: &str| {
+        name.len() <= MAX_NAME_BYTES
+            && name.contains('_')
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
+            && standard_names().all(|ours| strsim::damerau_levenshtein(name, ours) > 2)
+    };
+    match names.iter().find(|name| !standard_names().any(|ours| ours == *name) && !plausible(name)) {
+        Some(name) => Err(unknown(name, standard_names())),
+        None => Ok(()),
+    }
+}
+
+/// Without an interface, no name can be told from an unknown one, and none adds up anything.
+pub(super) fn resolve(names: &[String], interface: Option<&dyn Interface>) -> Result<Vec<Request>> {
+    let names: Vec<&str> = if names.is_empty() {
+        standard_names().collect()
+    } else {
+        names.iter().map(String::as_str).collect()
+    };
+    let Some(interface) = interface else {
+        return Ok(names.into_iter().map(|name| Request { name: name.into(), terms: Vec::new() }).collect());
+    };
+    let natives = interface.names();
+    let request = |name: &str| {
+        if let Some(standard) = STANDARD.iter().find(|standard| standard.name == name) {
+            return Ok(standard.request(interface, &natives));
+        }
+        let variants = interface.variants(name);
+        let known = || variants.iter().chain(&natives).map(String::as_str);
+        if !known().any(|native| native == name) {
+            let closest = if variants.is_empty() { &natives } else { &variants };
+            return Err(unknown(name, standard_names().chain(closest.iter().map(String::as_str))));
+        }
+        Ok(Request { name: name.into(), terms: vec![(name.into(), 1)] })
+    };
+    names.into_iter().map(request).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::error::Exit;
+
+    #[test]
+    fn a_star_stands_for_a_number_only() {
+        let pattern = "l2_subp*_read_sector_misses";
+        assert!(matches(pattern, "l2_subp1_read_sector_misses"));
+        assert!(!matches(pattern, "l2_subp1_total_read_sector_misses"));
+    }
+
+    #[test]
+    fn slips_are_refused_without_a_gpu() {
+        let checked = |name: &str| check(&[name.into()]);
+        for good in ["warps", "warps_launched", "smsp__inst_executed.sum"] {
+            checked(good).unwrap();
+        }
+        for (bad, hint) in
+            [("warp", "'warps'"), ("l2_read_miss", "'l2_read_misses'"), ("a_\0", "\\u{0}"), ("", "''")]
+        {
+            let error = checked(bad).unwrap_err();
+            assert!(Exit::of(&error) == Exit::BAD_INPUT && error.to_string().contains(hint), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_sum_is_whole_or_absent() {
+        let request = Request { name: "issued".into(), terms: vec![("one".into(), 1), ("two".into(), 2)] };
+        let total = |two: Option<u64>| {
+            request.total(&[("one", Some(1.into())), ("two", two.map(Number::from))].into()).ok()
+        };
+        assert_eq!(total(Some(1 << 60)), Some(((1u64 << 61) + 1).into()));
+        assert_eq!(total(Some(1 << 63)), None);
+        assert_eq!(total(None), None);
+    }
+}
