@@ -89,7 +89,7 @@ impl Cupti {
         let fix = match code {
             0 => return Ok(()),
             ffi::CUPTI_ERROR_INSUFFICIENT_PRIVILEGES => {
-                "; counters need root: run with sudo, and not through the service, whose workers are unprivileged"
+                "; counters need root: run with sudo, and with --no-service, since the service's workers are unprivileged"
             }
             ffi::CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES => {
                 "; the host of this virtual machine must allow profiling"
@@ -108,19 +108,19 @@ impl Cupti {
             unsafe { function(code, &mut name) };
         }
         // SAFETY: as above.
-        if name.is_null() { "an unknown error".into() } else { unsafe { text(name) } }
+        let name = unsafe { text(name) };
+        if name.is_empty() { "an unknown error".into() } else { name }
     }
 }
 
 /// # Safety
 /// The pointer is null, or points to a C string.
 pub unsafe fn text(pointer: *const c_char) -> String {
-    // SAFETY: the caller's promise.
     if pointer.is_null() {
-        String::new()
-    } else {
-        unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into()
+        return String::new();
     }
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(pointer) }.to_string_lossy().into()
 }
 
 /// # Safety

@@ -117,10 +117,9 @@ fn unknown<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> anyhow::Erro
 
 /// Refuses what is no counter's name on any GPU, which takes no GPU to tell.
 pub fn check(names: &[String]) -> Result<()> {
-    // Every native name has an underscore, and none is as close to one of ours as a slip is.
+    // No native name is as close to one of ours as a slip is.
     let plausible = |name: &str| {
-        name.len() <= MAX_NAME_BYTES
-            && name.contains('_')
+        (1..=MAX_NAME_BYTES).contains(&name.len())
             && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '.'))
             && standard_names().all(|ours| strsim::damerau_levenshtein(name, ours) > 2)
     };
@@ -171,7 +170,7 @@ mod tests {
     #[test]
     fn slips_are_refused_without_a_gpu() {
         let checked = |name: &str| check(&[name.into()]);
-        for good in ["warps", "warps_launched", "smsp__inst_executed.sum"] {
+        for good in ["warps", "branch", "smsp__inst_executed.sum"] {
             checked(good).unwrap();
         }
         for (bad, hint) in
