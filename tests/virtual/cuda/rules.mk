@@ -31,7 +31,7 @@ $(CUDA_OLD) $(CUDA_NEW): $(CUDA_OBJECTS) $(MACHINE) cuda/exports.map
 	mv $@.new $@
 
 $(OUT)/cuda-check: $(CUDA_CHECKS) | $(CUDA_OLD)
-	$(CXX) -pthread $(LDFLAGS) -Wl,-rpath-link,$(OUT) -o $@.new $^ $(CUDA_OLD) -ldl
+	$(CXX) -pthread -static-libstdc++ -static-libgcc $(LDFLAGS) -Wl,-rpath-link,$(OUT) -o $@.new $^ $(CUDA_OLD) -ldl
 	mv $@.new $@
 
 $(CUDA_OBJ)/%.o: cuda/%.cpp
