@@ -10,11 +10,16 @@ pub fn median(values: &[f64]) -> Option<f64> {
     Some(f64::midpoint(sorted[(sorted.len() - 1) / 2], upper))
 }
 
-/// The relative standard deviation, estimated so that a few outliers don't move it.
-pub fn spread(values: &[f64]) -> Option<f64> {
-    let centre = median(values).filter(|centre| values.len() > 1 && *centre > 0.0)?;
+/// The standard deviation, estimated so that a few outliers don't move it.
+pub fn deviation(values: &[f64]) -> Option<f64> {
+    let centre = median(values).filter(|_| values.len() > 1)?;
     let distances: Vec<f64> = values.iter().map(|value| (value - centre).abs()).collect();
-    Some(MAD_TO_SIGMA * median(&distances)? / centre)
+    Some(MAD_TO_SIGMA * median(&distances)?)
+}
+
+/// [`deviation`], over the median.
+pub fn spread(values: &[f64]) -> Option<f64> {
+    Some(deviation(values)? / median(values).filter(|centre| *centre > 0.0)?)
 }
 
 #[cfg(test)]

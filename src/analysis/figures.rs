@@ -1,5 +1,7 @@
 //! How a record's figures are put into words, in tables and reports alike.
 
+use serde_json::Value;
+
 use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Record, word};
 use crate::text::si;
 
@@ -98,5 +100,31 @@ pub fn caveat(board: &BoardInfo, device: Option<&DeviceInfo>) -> Option<&'static
         Some("This is a virtual device: the figures are not measurements.")
     } else {
         device.filter(|device| device.kind == DeviceKind::Cpu).map(|_| "This ran on the CPU, not on a GPU.")
+    }
+}
+
+/// `1 result`, `2 results`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn energy(joules: f64, work_unit: &str) -> String {
+    si(joules, &format!("J/{}", symbol(work_unit)))
+}
+
+/// A relative change with its sign: `+2.5%`.
+pub fn change(share: f64) -> String {
+    format!("{:+.1}%", share * 100.0).replace("-0.0%", "+0.0%")
+}
+
+/// One key of a plan, much as it was typed.
+pub fn setting(key: &str, value: &Value) -> String {
+    let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+    match value {
+        Value::Array(names) if key == "benchmarks" => names.iter().map(plain).collect::<Vec<_>>().join(" "),
+        Value::Object(labels) => {
+            labels.iter().map(|(key, value)| setting(key, value)).collect::<Vec<_>>().join(" ")
+        }
+        value => format!("{key}={}", plain(value)),
     }
 }

@@ -1,13 +1,194 @@
-//! Not built yet.
+//! `jetbench compare`: a run against an earlier one, or the boards of a fleet against each other.
+
+use std::io;
 
 use anyhow::Result;
+use serde::Serialize;
 
-use super::Global;
-use crate::error::Exit;
+use super::{Format, Global, print};
+use crate::analysis::compare::fleet::{Finding, Fleet};
+use crate::analysis::compare::{Comparison, Pair, Side};
+use crate::analysis::figures;
+use crate::error::{Exit, bad_input};
+use crate::record::store::Store;
+use crate::record::word;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Exit codes:
+  0  no regression
+  1  a case is slower, or newly wrong, crashed, hung or skipped
+  4  can't tell: cases are missing or throttled, a run is incomplete, or nothing is comparable")]
+pub struct Args {
+    /// The earlier run: an id or the start of one, latest, previous, a file, or a folder of many boards' logs
+    #[arg(value_name = "OLD")]
+    pub old: String,
+    /// The later run. Left out: name the boards in the folder OLD that stand out from their kind
+    #[arg(value_name = "NEW")]
+    pub new: Option<String>,
+    /// The smallest change of rate that counts
+    #[arg(long, value_name = "PERCENT", default_value = "2%", value_parser = percentage)]
+    pub threshold: f64,
+}
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+fn percentage(text: &str) -> Result<f64, String> {
+    let number = text.trim().strip_suffix('%');
+    match number.unwrap_or(text).trim().parse::<f64>() {
+        _ if text.contains(',') => Err("a comma is ambiguous: use a decimal point, as in 2.5%".into()),
+        Ok(bare) if number.is_none() && bare > 0.0 && bare < 1.0 => {
+            Err(format!("{bare} is ambiguous: write {bare}% or {}%", (bare * 1e6).round() / 1e4))
+        }
+        Ok(percent) if (0.0..100.0).contains(&percent) => Ok(percent / 100.0),
+        _ => Err("allowed: a percentage from 0 to under 100, such as 2%".into()),
+    }
+}
+
+pub fn execute(global: &Global, args: Args) -> Result<Exit> {
+    let store = Store::new(global.state_dir.as_deref());
+    let (old_path, new_path) = (store.find(&args.old)?, args.new.map(|new| store.find(&new)).transpose()?);
+    let mut notes = Vec::new();
+    let old = Side::load(&old_path, &mut notes)?;
+    let new = new_path.map(|path| Side::load(&path, &mut notes)).transpose()?;
+    notes.extend(old.iter().chain(new.iter().flatten()).find_map(|side| side.run.caveat()).map(String::from));
+    notes.iter().for_each(|note| print::note(note));
+    match new {
+        Some(new) => {
+            let comparisons = Comparison::by_board(&old, &new, args.threshold);
+            print_comparisons(global.format, &comparisons)?;
+            Ok(comparisons.iter().fold(Exit::OK, |exit, comparison| exit.worse(comparison.exit_code)))
+        }
+        None if old.len() < 2 && !old_path.is_dir() => Err(bad_input!(
+            "give two runs, as in `jetbench compare {} latest`, or a folder of many boards' logs",
+            args.old
+        )),
+        None => {
+            let fleet = Fleet::of(&old, args.threshold);
+            print_fleet(global.format, &fleet)?;
+            Ok(fleet.exit_code)
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    #[serde(flatten)]
+    pair: &'a Pair,
+    board: &'a str,
+    old_run: &'a str,
+    new_run: &'a str,
+}
+
+fn print_comparisons(format: Format, comparisons: &[Comparison]) -> io::Result<()> {
+    match format {
+        Format::Json => print::rows(format, comparisons),
+        Format::Csv => {
+            comparisons
+                .iter()
+                .flat_map(|one| one.doubts.iter().chain([&one.summary]))
+                .for_each(|note| print::note(note));
+            let rows = comparisons.iter().flat_map(|one| {
+                one.cases.iter().map(|pair| Row {
+                    pair,
+                    board: &one.board,
+                    old_run: &one.old_run,
+                    new_run: &one.new_run,
+                })
+            });
+            print::rows(format, rows)
+        }
+        Format::Table | Format::Markdown => {
+            comparisons.iter().enumerate().try_for_each(|(index, comparison)| {
+                if index > 0 {
+                    print::line(format, "")?;
+                }
+                print_comparison(format, comparison)
+            })
+        }
+    }
+}
+
+fn print_comparison(format: Format, comparison: &Comparison) -> io::Result<()> {
+    let Comparison { board, old_run, new_run, summary, .. } = comparison;
+    let conclude =
+        || comparison.doubts.iter().chain([summary]).try_for_each(|line| print::line(format, line));
+    // A comment is read from its top, and a terminal from its bottom.
+    if format == Format::Markdown {
+        conclude()?;
+    }
+    print::line(format, &format!("{board}: old run {old_run}, new run {new_run}"))?;
+    let header = ["case", "old", "new", "change", "noise", "verdict"];
+    print::table(format, &header, comparison.cases.iter().map(pair_cells).collect())?;
+    print::line(format, "")?;
+    let or_none = |value: &Option<String>| value.clone().unwrap_or_else(|| "none".into());
+    let differences =
+        comparison.differences.iter().map(|one| vec![one.what.clone(), or_none(&one.old), or_none(&one.new)]);
+    if comparison.differences.is_empty() {
+        print::line(format, "The conditions of the two runs are the same.")?;
+    }
+    print::table(format, &["what differs", "old", "new"], differences.collect())?;
+    print::line(format, "")?;
+    print_method(format, comparison.threshold, comparison.method)?;
+    if format == Format::Markdown { Ok(()) } else { conclude() }
+}
+
+fn pair_cells(pair: &Pair) -> Vec<String> {
+    let [old, new] = pair.rates();
+    let change = pair.change.map(figures::change).unwrap_or_default();
+    let noise = pair.margin.map(|margin| format!("±{}", figures::percent(margin))).unwrap_or_default();
+    vec![figures::short_case(&pair.case), old, new, change, noise, with_reason(pair.verdict, &pair.reason)]
+}
+
+fn with_reason(verdict: impl Serialize, reason: &Option<String>) -> String {
+    word(verdict) + &reason.as_ref().map(|reason| format!(": {reason}")).unwrap_or_default()
+}
+
+fn print_method(format: Format, threshold: f64, method: &str) -> io::Result<()> {
+    print::line(format, &format!("Threshold {}; {method}.", figures::percent(threshold)))
+}
+
+fn print_fleet(format: Format, fleet: &Fleet) -> io::Result<()> {
+    match format {
+        Format::Json => return print::rows(format, [fleet]),
+        Format::Csv => {
+            print::note(&fleet.summary);
+            return print::rows(format, &fleet.findings);
+        }
+        Format::Table | Format::Markdown => {}
+    }
+    for kind in &fleet.kinds {
+        let boards = figures::count(kind.boards.len() as u64, "board");
+        let left_out = if kind.compared {
+            String::new()
+        } else {
+            format!(", too few to compare: {}", kind.boards.join(", "))
+        };
+        print::line(format, &format!("{}: {boards}{left_out}", kind.kind))?;
+    }
+    let cells = |finding: &Finding| {
+        let case = finding.case.as_deref().map(figures::short_case).unwrap_or_default();
+        let change = finding.change.map(figures::change).unwrap_or_default();
+        vec![finding.board.clone(), case, change, with_reason(finding.verdict, &finding.reason)]
+    };
+    print::table(
+        format,
+        &["board", "case", "against its kind", "verdict"],
+        fleet.findings.iter().map(cells).collect(),
+    )?;
+    print::line(format, "")?;
+    print_method(format, fleet.threshold, fleet.method)?;
+    print::line(format, &fleet.summary)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::percentage;
+
+    #[test]
+    fn a_threshold_is_a_percentage_and_never_a_guess() {
+        assert_eq!(["5", "5%", " 5 % ", "0.5%"].map(percentage), [Ok(0.05), Ok(0.05), Ok(0.05), Ok(0.005)]);
+        assert!(percentage("0.05").unwrap_err().contains("0.05% or 5%"));
+        for text in ["", "-1%", "100", "nan", "2,5", "five"] {
+            assert!(percentage(text).is_err(), "{text}");
+        }
+    }
 }

@@ -19,6 +19,7 @@ mod report;
 mod route;
 mod run;
 mod runs;
+mod schema;
 mod serve;
 mod show;
 mod soak;
@@ -76,6 +77,8 @@ enum Command {
     Compare(compare::Args),
     /// Write runs up as one HTML page
     Report(report::Args),
+    /// Print the JSON Schema of records or plans
+    Schema(schema::Args),
     /// Be the service: queue runs behind a Unix socket
     Serve(serve::Args),
     /// Show the service's queue
@@ -129,6 +132,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::Show(args) => show::execute(global, args),
         Command::Compare(args) => compare::execute(global, args),
         Command::Report(args) => report::execute(global, args),
+        Command::Schema(args) => schema::execute(global, args),
         Command::Serve(args) => serve::execute(global, args),
         Command::Status(args) => status::execute(global, args),
         Command::Watch(args) => watch::execute(global, args),

@@ -1,13 +1,112 @@
-//! Not built yet.
+//! `jetbench runs`: the logged runs, oldest first.
 
 use anyhow::Result;
+use serde::Serialize;
 
-use super::Global;
+use super::{Format, Global, print};
+use crate::analysis::figures;
 use crate::error::Exit;
+use crate::record::store::{RunState, Store, Stored};
+use crate::record::{BoardInfo, EndReason, Origin, RunVerdict, Task, Trigger, word};
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// Only the newest N
+    #[arg(long, short = 'n', value_name = "N")]
+    pub last: Option<usize>,
+}
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+#[derive(Serialize)]
+struct Row<'a> {
+    run: &'a str,
+    run_seq: u64,
+    time: Option<&'a str>,
+    task: Option<Task>,
+    /// `running`, `ended`, `incomplete` (it was cut off) or `unreadable`.
+    state: &'static str,
+    verdict: Option<RunVerdict>,
+    reason: Option<EndReason>,
+    exit_code: Option<u8>,
+    origin: Option<&'a Origin>,
+    board: Option<&'a BoardInfo>,
+    plan: Option<&'a serde_json::Map<String, serde_json::Value>>,
+    path: std::borrow::Cow<'a, str>,
+}
+
+pub fn execute(global: &Global, args: Args) -> Result<Exit> {
+    let runs = Store::new(global.state_dir.as_deref()).list()?;
+    if runs.is_empty() {
+        print::note("no runs are logged yet; `jetbench run` makes one");
+    }
+    let rows = runs[runs.len().saturating_sub(args.last.unwrap_or(usize::MAX))..].iter().map(Row::of);
+    match global.format {
+        Format::Json | Format::Csv => print::rows(global.format, rows)?,
+        format => print::table(
+            format,
+            &["run", "seq", "outcome", "by", "host", "what"],
+            rows.map(Row::cells).collect(),
+        )?,
+    }
+    Ok(Exit::OK)
+}
+
+impl<'a> Row<'a> {
+    fn of(run: &'a Stored) -> Self {
+        let (state, end) = match run.state() {
+            Ok(RunState::Running) => ("running", None),
+            Ok(RunState::CutOff) => ("incomplete", None),
+            Ok(RunState::Ended(end)) => ("ended", Some(end)),
+            Err(_) => ("unreadable", None),
+        };
+        let start = run.start.as_ref();
+        Self {
+            run: run.id.as_str(),
+            run_seq: run.run_seq,
+            time: start.map(|start| start.stamp.time.as_str()),
+            task: start.map(|start| start.task),
+            state,
+            verdict: end.as_ref().map(|end| end.verdict),
+            reason: end.as_ref().map(|end| end.reason),
+            exit_code: end.map(|end| end.exit_code),
+            origin: start.map(|start| &start.origin),
+            board: start.map(|start| &start.board),
+            plan: start.map(|start| &start.plan),
+            path: run.path.to_string_lossy(),
+        }
+    }
+
+    fn cells(self) -> Vec<String> {
+        let outcome = match (self.verdict, self.reason) {
+            (Some(verdict), Some(EndReason::Done)) => word(verdict),
+            (Some(verdict), Some(reason)) => format!("{} ({})", word(verdict), word(reason)),
+            _ => self.state.into(),
+        };
+        let by = self.origin.map(|origin| match (origin.trigger, &origin.user) {
+            (Trigger::Person, Some(user)) => user.clone(),
+            (trigger, _) => word(trigger),
+        });
+        let host = self.board.and_then(|board| board.hostname.clone());
+        let what = self.what();
+        vec![
+            self.run.into(),
+            self.run_seq.to_string(),
+            outcome,
+            by.unwrap_or_default(),
+            host.unwrap_or_default(),
+            what,
+        ]
+    }
+
+    /// The task and its settings, cut to fit.
+    fn what(&self) -> String {
+        const MAX_CHARS: usize = 48;
+        let settings = self.plan.into_iter().flatten().filter(|(key, _)| *key != "seed");
+        let settings = settings.map(|(key, value)| figures::setting(key, value));
+        let what = self.task.map(word).into_iter().chain(settings).collect::<Vec<_>>().join(" ");
+        if what.chars().count() > MAX_CHARS {
+            what.chars().take(MAX_CHARS - 1).chain(['…']).collect()
+        } else {
+            what
+        }
+    }
 }

@@ -1,13 +1,95 @@
-//! Not built yet.
+//! `jetbench show`: the results of logged runs, or what their sweeps advise.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::Result;
 
-use super::Global;
-use crate::error::Exit;
+use super::print::{self, Results};
+use super::{Format, Global};
+use crate::analysis::runs::{Run, Runs};
+use crate::analysis::sweep::Sweep;
+use crate::error::{Exit, bad_input};
+use crate::record::store::Store;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    #[command(flatten)]
+    pub runs: RunArgs,
+    /// Print only what a sweep advises: the fastest clock, the most efficient, and so on
+    #[arg(long)]
+    pub advice: bool,
+}
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+#[derive(Debug, clap::Args)]
+pub struct RunArgs {
+    /// An id or the start of one, latest, previous, or a file: a log, or results as json or csv (- is stdin)
+    #[arg(value_name = "RUN", default_value = "latest")]
+    pub runs: Vec<String>,
+}
+
+impl RunArgs {
+    /// All are found before any is read, so that a slip in the last prints nothing.
+    pub fn files(&self, global: &Global) -> Result<Vec<PathBuf>> {
+        let store = Store::new(global.state_dir.as_deref());
+        let file = |run: &String| match store.find(run)? {
+            path if path.is_dir() => Err(bad_input!(
+                "'{run}' is a folder: name the logs in it, as in {}",
+                path.join("*.jsonl").display()
+            )),
+            path => Ok(path),
+        };
+        self.runs.iter().map(file).collect()
+    }
+}
+
+pub fn execute(global: &Global, args: Args) -> Result<Exit> {
+    let files = args.runs.files(global)?;
+    let runs = if args.advice { show_advice(global, &files)? } else { show_results(global, &files)? };
+    if runs.runs.is_empty() {
+        print::note("there are no results to show");
+    }
+    runs.damage.iter().for_each(|damage| print::note(damage));
+    for run in &runs.runs {
+        match global.format {
+            Format::Table | Format::Markdown if !args.advice => show_outcome(global.format, run)?,
+            _ => run
+                .cut_short()
+                .iter()
+                .for_each(|why| print::note(&format!("run {} is incomplete: {why}", run.stamp.run))),
+        }
+    }
+    Ok(Exit::OK)
+}
+
+fn show_results(global: &Global, files: &[PathBuf]) -> Result<Runs> {
+    let (mut runs, mut results) = (Runs::default(), Results::new(global.format, global.verbose));
+    for file in files {
+        runs.read(file, |_, record, raw| Ok(results.push_logged(record, raw)?))?;
+    }
+    results.finish()?;
+    Ok(runs)
+}
+
+fn show_advice(global: &Global, files: &[PathBuf]) -> Result<Runs> {
+    let (mut runs, mut sweeps) = (Runs::default(), BTreeMap::<usize, Sweep>::new());
+    for file in files {
+        runs.read(file, |run, record, _| {
+            sweeps.entry(run).or_default().push(record);
+            Ok(())
+        })?;
+    }
+    let advice: Vec<_> = sweeps.into_values().flat_map(Sweep::advice).collect();
+    if advice.is_empty() {
+        print::note("advice needs a run at several clocks, such as `jetbench run --freq all`");
+    }
+    runs.runs.iter().filter_map(Run::caveat).take(1).for_each(print::note);
+    print::advice::print(global.format, &advice)?;
+    Ok(runs)
+}
+
+fn show_outcome(format: Format, run: &Run) -> Result<()> {
+    print::line(format, "")?;
+    print::line(format, &format!("run {}: {}", run.stamp.run, run.outcome()))?;
+    Ok(run.events_in_words().iter().try_for_each(|event| print::line(format, &format!("  {event}")))?)
 }

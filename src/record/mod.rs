@@ -10,6 +10,8 @@ mod readings;
 mod result;
 mod soak;
 pub mod store;
+#[cfg(test)]
+mod tests;
 
 pub use id::RunId;
 pub use line::*;

@@ -102,7 +102,11 @@ impl Reader {
                 Parsed::Header(header) => self.header = Some(header),
                 Parsed::Damaged { why, stops_short } => {
                     let what = format!("line {number} is damaged and was skipped ({why})");
-                    if stops_short || !whole { self.torn = Some(what) } else { self.note_damage(what) }
+                    if stops_short || (!whole && (self.entries > 0 || text.starts_with(b"{"))) {
+                        self.torn = Some(what)
+                    } else {
+                        self.note_damage(what)
+                    }
                 }
             }
         }
@@ -135,7 +139,8 @@ impl Reader {
                 self.skip_zeros(&bytes)?;
                 return Ok(Some(bytes));
             }
-            if self.header.is_some() {
+            // A label's key may put a line break in the header too.
+            if self.header.is_some() || (self.entries == 0 && is_header_start(&bytes)) {
                 in_quotes ^= bytes[known..].iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
             }
             if !in_quotes || bytes.len() == known {
@@ -219,6 +224,10 @@ impl Iterator for Reader {
         self.ended = !matches!(next, Some(Ok(_)));
         next
     }
+}
+
+fn is_header_start(bytes: &[u8]) -> bool {
+    bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).starts_with(b"kind,")
 }
 
 enum Parsed {

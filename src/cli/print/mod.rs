@@ -1,5 +1,6 @@
 //! Prints data on stdout as a table, JSON, CSV or Markdown, with users' text kept as text.
 
+pub mod advice;
 mod columns;
 mod results;
 mod sheet;
@@ -49,7 +50,10 @@ pub fn table(format: Format, header: &[impl AsRef<str>], rows: Vec<Vec<String>>)
 
 /// Prints a line of prose that goes with a table.
 pub fn line(format: Format, text: &str) -> io::Result<()> {
-    let mut out = io::stdout();
+    write_line(&mut io::stdout(), format, text)
+}
+
+fn write_line(out: &mut impl Write, format: Format, text: &str) -> io::Result<()> {
     match format {
         Format::Markdown if text.is_empty() => writeln!(out),
         Format::Markdown => writeln!(out, "{}\n", markdown(text)),

@@ -6,8 +6,9 @@ use std::io::{self, BufWriter, Stdout, Write};
 use serde_json::Value;
 
 use super::columns::{self, COLUMNS, Column};
-use super::{Format, Sheet, markdown, write_markdown_header, write_markdown_row};
+use super::{Format, Sheet, advice, write_line, write_markdown_header, write_markdown_row};
 use crate::analysis::figures;
+use crate::analysis::sweep::Sweep;
 use crate::record::{Clock, Line, Record, Status, flat};
 use crate::text::printable;
 
@@ -19,6 +20,7 @@ pub struct Results {
     verbose: u8,
     out: BufWriter<Stdout>,
     sheet: Sheet,
+    sweep: Sweep,
     /// The run of the rows above, and which of [`COLUMNS`] they have.
     above: Option<(String, [bool; COLUMNS.len()])>,
     notes_shown: HashSet<String>,
@@ -27,7 +29,15 @@ pub struct Results {
 impl Results {
     pub fn new(format: Format, verbose: u8) -> Self {
         let (out, sheet) = (BufWriter::new(io::stdout()), Sheet::with_columns_of(&blank_result()));
-        Self { format, verbose, out, sheet, above: None, notes_shown: HashSet::new() }
+        Self {
+            format,
+            verbose,
+            out,
+            sheet,
+            sweep: Sweep::default(),
+            above: None,
+            notes_shown: HashSet::new(),
+        }
     }
 
     /// Prints a result at once, except as CSV, whose header depends on all of them.
@@ -53,12 +63,18 @@ impl Results {
         if self.format == Format::Csv {
             std::mem::take(&mut self.sheet).write_csv(&mut self.out)?;
         }
+        self.write_advice()?;
         self.out.flush()
+    }
+
+    fn write_advice(&mut self) -> io::Result<()> {
+        advice::write(&mut self.out, self.format, &std::mem::take(&mut self.sweep).advice())
     }
 
     fn write_row(&mut self, record: &Record) -> io::Result<()> {
         let cells = COLUMNS.each_ref().map(|column| (column.cell)(record));
         let shown = self.write_heading(record, &cells)?;
+        self.sweep.push(record);
         let cells = only(shown, COLUMNS.iter().zip(cells.map(Option::unwrap_or_default)));
         let mut details = columns::details(record, self.verbose);
         details.extend(record.notes.iter().filter(|note| self.is_news(record, note)).cloned());
@@ -91,6 +107,9 @@ impl Results {
         if before == Some(shown) {
             return Ok(shown);
         }
+        if before.is_none() {
+            self.write_advice()?;
+        }
         if self.above.replace((record.stamp.run.clone(), shown)).is_some() {
             writeln!(self.out)?;
         }
@@ -110,18 +129,9 @@ impl Results {
 
     fn write_machine(&mut self, record: &Record) -> io::Result<()> {
         let (board, device) = (&record.board, record.device.as_ref());
-        let machine = figures::machine(board, device);
-        for line in [machine.as_str()]
-            .into_iter()
-            .chain(figures::caveat(board, device))
-            .filter(|line| !line.is_empty())
-        {
-            match self.format {
-                Format::Markdown => writeln!(self.out, "{}\n", markdown(line))?,
-                _ => writeln!(self.out, "{}", printable(line))?,
-            }
-        }
-        Ok(())
+        let heading = format!("run {}  {}", record.stamp.run, figures::machine(board, device));
+        let mut lines = [heading.trim_end()].into_iter().chain(figures::caveat(board, device));
+        lines.try_for_each(|line| write_line(&mut self.out, self.format, line))
     }
 }
 

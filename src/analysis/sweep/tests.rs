@@ -1,0 +1,83 @@
+//! The advice on boards whose curves are known.
+
+use super::*;
+use crate::record::{Clock, Metrics, Power};
+
+fn point(gpu_mhz: u64, emc_mhz: u64, rate: f64, watts: Option<f64>) -> Record {
+    Record {
+        bench: "fma".into(),
+        case: format!("fma gpu={gpu_mhz}MHz emc={emc_mhz}MHz cpu=max"),
+        status: Status::Ok,
+        metrics: Metrics::of_samples(&[1.0], rate, "flop"),
+        clock: Clock {
+            requested_hz: Some(gpu_mhz * 1_000_000),
+            verdict: ClockVerdict::Held,
+            emc: Some(SideClock { requested_hz: Some(emc_mhz * 1_000_000), measured_hz: None }),
+            ..Clock::default()
+        },
+        power: watts.map(|watts| Power { mean_w: Some(watts), idle_w: Some(1.0), ..Power::default() }),
+        ..Record::default()
+    }
+}
+
+fn advice(records: &[Record]) -> Vec<Advice> {
+    let mut sweep = Sweep::default();
+    records.iter().for_each(|record| sweep.push(record));
+    sweep.advice()
+}
+
+fn megahertz(point: &Option<Point>) -> Option<u64> {
+    Some(point.as_ref()?.clocks.gpu_hz? / 1_000_000)
+}
+
+fn curve() -> Vec<Record> {
+    let points = [(300, 96.0, 3.2), (100, 40.0, 1.6), (400, 100.0, 5.0), (200, 80.0, 2.4)];
+    points.map(|(mhz, rate, watts)| point(mhz, 1600, rate, Some(watts))).into()
+}
+
+#[test]
+fn each_question_has_its_own_best_clock() {
+    let advice = advice(&curve()).remove(0);
+    assert_eq!(megahertz(&advice.fastest), Some(400));
+    assert_eq!(megahertz(&advice.slowest_within_5_percent), Some(300));
+    assert_eq!(megahertz(&advice.most_efficient), Some(200));
+    assert_eq!(megahertz(&advice.most_efficient_above_idle), Some(100));
+    assert_eq!(advice.points[1].energy_per_work_j, Some(2.4 / 80.0));
+    assert_eq!(advice.findings()[1].1, "200.0 MHz: 30.00 mJ/FLOP, 80.0% of the best rate");
+}
+
+#[test]
+fn a_point_that_was_not_held_is_shown_and_left_out() {
+    let mut records = curve();
+    records[3].clock.verdict = ClockVerdict::Throttled;
+    records[2].status = Status::Wrong;
+    let advice = advice(&records).remove(0);
+    assert_eq!((megahertz(&advice.fastest), megahertz(&advice.most_efficient)), (Some(300), Some(300)));
+    let verdicts: Vec<_> = advice.table().1.into_iter().filter_map(|mut row| row.pop()).collect();
+    assert_eq!(verdicts, ["held", "throttled: left out", "held", "wrong: left out"]);
+}
+
+#[test]
+fn a_program_is_advised_on_without_a_sensor_or_counted_cycles() {
+    let mut records = [point(100, 1600, 1.0, None), point(200, 1600, 2.0, None)];
+    records.iter_mut().for_each(|record| record.clock.verdict = ClockVerdict::Set);
+    let advice = advice(&records).remove(0);
+    assert_eq!((megahertz(&advice.fastest), megahertz(&advice.most_efficient)), (Some(200), None));
+    assert_eq!(advice.table().0, ["GPU", "rate", "verdict"]);
+    assert!(advice.findings()[1].1.contains("not measured"));
+}
+
+#[test]
+fn a_grid_with_holes_credits_each_clock_with_its_own_gain() {
+    let grid = [(100, 400), (200, 400), (200, 800), (400, 800), (400, 1600), (800, 1600)];
+    let records =
+        grid.map(|(gpu, emc)| point(gpu, emc, (gpu as f64).powf(0.25) * (emc as f64).powf(0.75), None));
+    let follows = advice(&records)[0].follows;
+    assert!((follows.gpu.unwrap() - 0.25).abs() < 1e-9 && (follows.emc.unwrap() - 0.75).abs() < 1e-9);
+    assert_eq!(follows.cpu, None);
+}
+
+#[test]
+fn one_clock_is_no_sweep() {
+    assert!(advice(&[point(100, 1600, 1.0, None), point(100, 1600, 2.0, None)]).is_empty());
+}

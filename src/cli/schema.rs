@@ -1,0 +1,35 @@
+//! `jetbench schema`: the JSON Schemas of records and plans, generated from their types.
+
+use std::io::{self, Write};
+
+use anyhow::Result;
+use schemars::schema_for;
+
+use super::Global;
+use crate::error::Exit;
+use crate::plan::Plan;
+use crate::record::Line;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[arg(value_enum)]
+    pub of: Subject,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub enum Subject {
+    /// One line of a log
+    Record,
+    /// A plan file
+    Plan,
+}
+
+pub fn execute(_global: &Global, args: Args) -> Result<Exit> {
+    let (mut schema, title) = match args.of {
+        Subject::Record => (schema_for!(Line), "jetbench record"),
+        Subject::Plan => (schema_for!(Plan), "jetbench plan"),
+    };
+    schema.insert("title".into(), title.into());
+    writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&schema)?)?;
+    Ok(Exit::OK)
+}
