@@ -88,6 +88,12 @@
           ansible.builtin.raw: cat /var/lib/jetbench/runs/{{ run | quote }}.jsonl
           register: log
           changed_when: false
+          failed_when: false
+
+        - name: Fail where the run never began
+          ansible.builtin.fail:
+            msg: "{{ ended.stderr }}{{ log.stderr }}"
+          when: log.rc != 0
 
         - name: Name the board's folder, taking nothing from the board that could be a path
           vars:

@@ -16,23 +16,17 @@ install_toolchain() {
     cp "$prefix/lib/gcc/$TRIPLE/$gcc/libgcc_s.so.1" "$prefix/$TRIPLE/sysroot/lib64/"
 }
 
-# Puts cargo and the cross tools on PATH, and sets EMULATOR: the words that run an aarch64 program as a Nano's CPU.
+# Puts cargo and the cross tools on PATH, and makes qemu-aarch64 a Nano's CPU, with this toolchain's libraries.
 use_toolchain() {
     local prefix
     prefix=$(cached aarch64-toolchain install_toolchain 1.94.0 14.3.0)
     export PATH=$prefix/bin:$PATH
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$TRIPLE-gcc
-    EMULATOR=(qemu-aarch64 -cpu cortex-a57 -L "$prefix/$TRIPLE/sysroot")
+    export QEMU_CPU=cortex-a57 QEMU_LD_PREFIX=$prefix/$TRIPLE/sysroot
 }
 
 need_emulator() {
     command -v qemu-aarch64 >/dev/null || debian_packages qemu-user
-}
-
-# on_aarch64 PROGRAM [ARG...]
-on_aarch64() {
-    need_emulator
-    "${EMULATOR[@]}" "$@"
 }
 
 # Builds the virtual boards' stand-in libraries for aarch64, and prints their folder.
