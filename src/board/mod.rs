@@ -1,5 +1,6 @@
 //! The machine as sysfs shows it: what it is, its clocks and how to pin them, its sensors and header.
 
+mod capture;
 mod clocks;
 pub mod family;
 mod gpu;

@@ -78,6 +78,11 @@ impl Forced {
         [self.lock].into_iter().chain(self.halt.filter(|halt| board.root.has(halt))).collect()
     }
 
+    pub fn files(&self) -> Vec<&'static str> {
+        let always = [self.min, self.max, self.table, self.set_rate, self.rate, self.lock];
+        always.into_iter().chain(self.halt).chain(self.current.iter().copied()).collect()
+    }
+
     pub fn current_file(&self, board: &Board) -> &'static str {
         self.current.iter().find(|file| board.root.has(file)).unwrap_or(&self.rate)
     }

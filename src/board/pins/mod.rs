@@ -8,6 +8,8 @@ mod ledger;
 mod lock;
 pub mod restore;
 mod survey;
+#[cfg(test)]
+mod tests;
 
 use std::time::{Duration, Instant};
 

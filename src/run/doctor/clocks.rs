@@ -1,0 +1,77 @@
+//! The checks of the clocks: the power mode, pins made earlier, and whether a pin can be made and undone.
+
+use anyhow::Result;
+
+use super::{Finding, Health, Service};
+use crate::board::pins::restore;
+use crate::board::{Board, ClockStatus, Domain, Hold, Sweep};
+use crate::plan::{ClockPlan, Hertz};
+
+pub fn power_mode(board: &Board) -> Finding {
+    if let Some(problem) = board.power_mode_problem() {
+        return Finding::new("mode", Health::Warn, problem).fix("choose one with `sudo nvpmodel -m ID`");
+    }
+    let Some(name) = board.info().power_mode else {
+        return Finding::new("mode", Health::Skipped, "this machine has no nvpmodel");
+    };
+    match board.clock_status(Domain::Gpu) {
+        Ok(Some(ClockStatus { thermal_cap: true, max_hz: Some(max), .. })) => {
+            Finding::new("mode", Health::Warn, format!("{name}, but heat holds the GPU at {}", Hertz(max)))
+                .fix("let the board cool, and check its fan")
+        }
+        Ok(Some(ClockStatus { cap_hz: Some(cap), .. })) => {
+            Finding::new("mode", Health::Ok, format!("{name}, which allows the GPU {}", Hertz(cap)))
+        }
+        _ => Finding::new("mode", Health::Ok, name),
+    }
+}
+
+pub fn earlier_pins(board: &Board) -> Finding {
+    let pinned_by = |who| {
+        let pinner = |domain| board.clock_status(domain).ok()??.pinned_by;
+        Domain::ALL.into_iter().any(|domain| pinner(domain) == Some(who))
+    };
+    let warn = |detail| Finding::new("left-over", Health::Warn, detail);
+    match restore::is_left_over(board) {
+        Err(error) => Finding::new("left-over", Health::Fail, format!("{error:#}")),
+        Ok(true) => warn("a run that died left the clocks pinned")
+            .fix("`sudo jetbench clocks restore`; root's next run or doctor undoes it too"),
+        Ok(false) if pinned_by("hand") => warn("the clocks are pinned by hand, and runs return to that")
+            .fix("`sudo jetbench clocks restore`"),
+        Ok(false) if pinned_by("other") => warn("another program, such as jetson_clocks, has pinned a clock")
+            .fix("`sudo jetbench clocks restore --reset`, unless that is what you want"),
+        Ok(false) => Finding::new("left-over", Health::Ok, "no earlier pin is left"),
+    }
+}
+
+/// The findings, and whether the GPU's clock could be pinned.
+pub fn try_pinning(board: &Board, service: &Service) -> (Vec<Finding>, bool) {
+    let Sweep { points, notes } = match pin_and_release(board) {
+        Ok(sweep) => sweep,
+        Err(error) => return (vec![Finding::new("pin", Health::Fail, format!("{error:#}"))], false),
+    };
+    let pinned = Domain::ALL
+        .into_iter()
+        .filter_map(|domain| points[0].setting(domain).hz.map(|hz| format!("the {domain} at {}", Hertz(hz))));
+    let pinned: Vec<_> = pinned.collect();
+    let has_node = matches!(board.clock_status(Domain::Gpu), Ok(Some(_)));
+    if pinned.is_empty() && has_node && *service == Service::Answers {
+        let detail = "you may not write the clocks yourself, but runs through the service are pinned";
+        return (vec![Finding::new("pin", Health::Ok, detail)], false);
+    }
+    let done = format!("pinned {}, and put them back", pinned.join(", "));
+    let done = (!pinned.is_empty()).then(|| Finding::new("pin", Health::Ok, done));
+    let lack = if board.is_jetson() { Health::Warn } else { Health::Skipped };
+    let lacking = notes.iter().map(|note| match note.rsplit_once("; ") {
+        Some((detail, fix)) => Finding::new("pin", lack, detail).fix(fix),
+        None => Finding::new("pin", lack, note),
+    });
+    (done.into_iter().chain(lacking).collect(), !pinned.is_empty())
+}
+
+fn pin_and_release(board: &Board) -> Result<Sweep> {
+    let (mut hold, sweep) = Hold::take(board, "`jetbench doctor`", &ClockPlan::default(), &mut || {})?;
+    hold.pin(&sweep.points[0])?;
+    hold.release()?;
+    Ok(sweep)
+}

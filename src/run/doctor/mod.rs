@@ -1,0 +1,91 @@
+//! Checks each thing that a run needs, and says how to get what is missing.
+
+mod clocks;
+mod machine;
+mod trial;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::Site;
+use crate::board::Board;
+use crate::error::Exit;
+
+/// What one check found.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Finding {
+    pub check: &'static str,
+    pub status: Health,
+    pub detail: String,
+    pub fix: Option<String>,
+    /// What a command that rests on it should end with.
+    #[serde(skip)]
+    pub exit: Exit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Health {
+    Ok,
+    /// Runs work, but show less or can be trusted less.
+    Warn,
+    /// Runs don't work.
+    Fail,
+    Skipped,
+}
+
+/// How the service's socket answered.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Service {
+    Absent,
+    Answers,
+    /// With the reason, and the fix.
+    Refuses(String),
+}
+
+impl Finding {
+    fn new(check: &'static str, status: Health, detail: impl Into<String>) -> Self {
+        let exit = if status == Health::Fail { Exit::UNABLE } else { Exit::OK };
+        Self { check, status, detail: detail.into(), fix: None, exit }
+    }
+
+    fn fix(self, fix: impl Into<String>) -> Self {
+        Self { fix: Some(fix.into()), ..self }
+    }
+}
+
+/// All of the checks. They include a pin and a short kernel, where this user may and the board is free.
+pub fn examine(site: &Site, service: &Service) -> Result<Vec<Finding>> {
+    let (board, identity) = machine::identify(&site.sysroot)?;
+    let access = machine::access(&board, service);
+    let may_use_gpu = access.status == Health::Ok;
+    let mut findings =
+        vec![identity, access, machine::service(service), machine::logs(&site.state_dir, service)];
+    findings.extend([machine::memory(&board), machine::load(&board), clocks::power_mode(&board)]);
+    findings.extend(machine::sensors(&board, &site.instruments));
+    if board.is_jetson() {
+        findings.push(clocks::earlier_pins(&board));
+    }
+    findings.extend(try_out(&board, site, service, may_use_gpu)?);
+    Ok(findings)
+}
+
+fn try_out(board: &Board, site: &Site, service: &Service, may_use_gpu: bool) -> Result<Vec<Finding>> {
+    if let Some(holder) = crate::board::pins::holder(board) {
+        let busy = Finding::new("pin", Health::Warn, format!("the board is busy: {holder} holds it"));
+        let skipped = Finding::new("kernel", Health::Skipped, "the board is busy");
+        return Ok(vec![busy.fix("run doctor again when that has ended"), skipped]);
+    }
+    let (mut findings, pinned) = clocks::try_pinning(board, service);
+    if may_use_gpu || !(board.is_jetson() || board.has_nvidia_gpu()) {
+        findings.extend(trial::try_kernels(site, pinned)?);
+    } else {
+        findings.push(Finding::new("kernel", Health::Skipped, "the GPU can't be opened"));
+    }
+    Ok(findings)
+}
+
+/// The code that speaks for all of the findings.
+pub fn exit(findings: &[Finding]) -> Exit {
+    findings.iter().fold(Exit::OK, |exit, finding| exit.worse(finding.exit))
+}

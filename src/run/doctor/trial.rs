@@ -1,0 +1,137 @@
+//! Tries short kernels by the very path that a run takes: supervisor, pins, worker and verdict.
+
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::fs::DirBuilderExt;
+
+use anyhow::{Context, Result};
+
+use super::{Finding, Health};
+use crate::error::Exit;
+use crate::plan::Plan;
+use crate::record::{ClockVerdict, DeviceKind, Line, Record, RunId, Status, Task, word};
+use crate::run::{Job, Observer, Site, Update, supervise, this_person};
+use crate::text::si;
+
+const KERNEL: &str = "benchmarks = 'reg'\ntime = '20ms'\nrepeat = 3\n";
+const COUNTERS: &str = "benchmarks = 'square'\nsize = 4096\nrepeat = 1\nfreq = 'keep'\ncounters = []\n";
+
+/// What a run told its observer.
+#[derive(Default)]
+struct Heard {
+    records: Vec<Record>,
+    notes: Vec<String>,
+    /// Why it ended early.
+    failure: Option<String>,
+    signal: Option<Exit>,
+}
+
+impl Observer for Heard {
+    fn update(&mut self, update: &Update) -> io::Result<()> {
+        match update {
+            Update::Line(Line::Result(record)) => self.records.push((**record).clone()),
+            Update::Line(Line::End(end)) => self.failure = end.message.clone(),
+            Update::Note(note) => self.notes.push(note.clone()),
+            _ => {}
+        }
+        Ok(())
+    }
+}
+
+pub fn try_kernels(site: &Site, pinned: bool) -> Result<Vec<Finding>> {
+    // A governor goes to the top under load by itself, so only the bottom step proves a pin.
+    let freq = if pinned { "min,max" } else { "keep" };
+    let heard = run(site, &format!("{KERNEL}freq = '{freq}'"))?;
+    let mut findings = vec![kernel(&heard)];
+    if findings[0].status == Health::Ok {
+        findings.push(clock(&heard.records));
+        findings.push(counters(&run(site, COUNTERS)?));
+    }
+    Ok(findings)
+}
+
+/// A trial's log is thrown away: it is no result, and must not become the `latest` run.
+fn run(site: &Site, plan: &str) -> Result<Heard> {
+    let plan = Plan::from_toml(plan)?;
+    let job = Job { id: RunId::new(), task: Task::Run, plan, origin: this_person(), resume: false };
+    let state_dir = std::env::temp_dir().join(format!("jetbench-doctor-{}", job.id));
+    DirBuilder::new()
+        .mode(0o700)
+        .create(&state_dir)
+        .with_context(|| format!("cannot make {}", state_dir.display()))?;
+    let mut heard = Heard::default();
+    match supervise(job, &Site { state_dir: state_dir.clone(), ..site.clone() }, &mut heard) {
+        Ok(exit) => heard.signal = Some(exit).filter(|exit| exit.0 > 128),
+        Err(error) => heard.failure = Some(format!("{error:#}")),
+    }
+    fs::remove_dir_all(&state_dir).with_context(|| format!("cannot remove {}", state_dir.display()))?;
+    Ok(heard)
+}
+
+fn kernel(heard: &Heard) -> Finding {
+    if let Some(exit) = heard.signal {
+        return Finding { exit, ..Finding::new("kernel", Health::Fail, "interrupted") };
+    }
+    if let Some(failed) = heard.records.iter().find(|record| record.status != Status::Ok) {
+        let finding = Finding::new(
+            "kernel",
+            Health::Fail,
+            format!("{}: {}", word(failed.status), failed.notes.join("; ")),
+        );
+        return Finding {
+            exit: if failed.status == Status::Wrong { Exit::VERDICT } else { Exit::UNABLE },
+            ..finding
+        };
+    }
+    match (heard.records.first().and_then(|record| record.device.as_ref()), &heard.failure) {
+        (Some(device), None) if device.kind == DeviceKind::Gpu => {
+            let driver = device.driver.as_deref().unwrap_or("?");
+            Finding::new(
+                "kernel",
+                Health::Ok,
+                format!("right answers from {}, with CUDA {driver}", device.name),
+            )
+        }
+        (Some(_), None) => {
+            Finding::new("kernel", Health::Warn, "there is no GPU, so benchmarks run on the CPU")
+        }
+        (_, failure) => {
+            Finding::new("kernel", Health::Fail, failure.as_deref().unwrap_or("it gave no result"))
+        }
+    }
+}
+
+fn clock(records: &[Record]) -> Finding {
+    let hertz = |hz: Option<u64>| hz.map_or("nothing".into(), |hz| si(hz as f64, "Hz"));
+    let describe = |Record { clock, .. }: &Record| {
+        let cause =
+            clock.cause.map(|cause| format!(", by {}", word(cause).replace('_', " "))).unwrap_or_default();
+        let asked = clock.requested_hz.map(|hz| format!("asked {}, ", hertz(Some(hz)))).unwrap_or_default();
+        format!("{asked}counted {} ({}{cause})", hertz(clock.measured_hz), word(clock.verdict))
+    };
+    let mut records: Vec<_> = records.iter().collect();
+    records.sort_by_key(|record| record.clock.requested_hz);
+    let detail = records.iter().copied().map(describe).collect::<Vec<_>>().join("; ");
+    if records
+        .iter()
+        .all(|record| matches!(record.clock.verdict, ClockVerdict::Held | ClockVerdict::Unpinned))
+    {
+        return Finding::new("clock", Health::Ok, detail);
+    }
+    Finding::new("clock", Health::Warn, detail).fix(
+        "check the cooling and the supply; if they are sound, report it with `jetbench doctor --capture DIR`",
+    )
+}
+
+fn counters(heard: &Heard) -> Finding {
+    if let Some(exit) = heard.signal {
+        return Finding { exit, ..Finding::new("counters", Health::Fail, "interrupted") };
+    }
+    if heard.records.iter().any(|record| !record.metrics.counters.is_empty()) {
+        return Finding::new("counters", Health::Ok, "CUPTI reads the GPU's counters");
+    }
+    let notes = heard.records.iter().flat_map(|record| &record.notes).chain(&heard.notes);
+    let why =
+        notes.filter(|note| note.contains("counters") || note.contains("CUPTI")).chain(&heard.failure).next();
+    Finding::new("counters", Health::Warn, why.map_or("--counters gave no figures", String::as_str))
+}
