@@ -17,6 +17,8 @@ impl Tree {
     pub fn put(&self, path: &str, content: impl Display) {
         let path = self.0.path().join(path.trim_start_matches('/'));
         fs::create_dir_all(path.parent().unwrap()).unwrap();
+        // Truncating a file makes some file systems flush it, which is slow.
+        let _ = fs::remove_file(&path);
         fs::write(path, format!("{content}\n")).unwrap();
     }
 

@@ -10,7 +10,7 @@ use super::journal::Journal;
 use super::wait_for;
 use crate::board::clocks::forced::Forced;
 use crate::board::power_mode::PowerMode;
-use crate::board::{Board, sysfs};
+use crate::board::{Board, Domain, sysfs};
 
 /// cpufreq takes new limits on a work queue, so its files may lag behind a write.
 const READ_BACK: Duration = Duration::from_millis(200);
@@ -96,7 +96,7 @@ impl Ledger {
         };
         writes.iter().try_for_each(&self.write)?;
         // Whoever reads the limits next, to pin on top of them or to undo more, must find them in place.
-        if matches!(change, Change::Limits { .. }) && !writes.is_empty() {
+        if change.domain() == Some(Domain::Cpu) {
             let shows = |(file, value): &Write| self.board.root.text(file).is_ok_and(|text| text == *value);
             wait_for(READ_BACK, || writes.iter().all(shows));
         }

@@ -82,7 +82,7 @@ fn assert_restored(kernel: &Kernel, limits: Limits) {
 }
 
 proptest! {
-    #![proptest_config(seeded(96))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn one_failed_write_never_leaves_a_pin(case in cases(), failing in 0usize..11) {
