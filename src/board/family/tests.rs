@@ -70,3 +70,11 @@ fn a_mistake_is_named_with_its_file_and_line() {
         assert_eq!(Exit::of(&error), Exit::BAD_INPUT);
     }
 }
+
+#[test]
+fn the_manuals_example_is_a_board_file() {
+    let manual = include_str!("../../../docs/boards.md");
+    let example = manual.split("```toml").nth(1).unwrap().split("```").next().unwrap();
+    let family = parse(example).unwrap();
+    assert_eq!((family.header.pins(), family.lanes.f32), (vec![7, 29], Some(128)));
+}
