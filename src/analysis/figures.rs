@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Record, word};
+use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Origin, Record, Trigger, word};
 use crate::text::si;
 
 /// The symbol of a `work_unit`.
@@ -127,4 +127,13 @@ pub fn setting(key: &str, value: &Value) -> String {
         }
         value => format!("{key}={}", plain(value)),
     }
+}
+
+pub fn volts(volts: f64) -> String {
+    format!("{volts:.2} V")
+}
+
+/// The user's name, or `boot` or `timer`.
+pub fn asker(origin: &Origin) -> String {
+    origin.user.clone().filter(|_| origin.trigger == Trigger::Person).unwrap_or_else(|| word(origin.trigger))
 }

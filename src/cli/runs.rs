@@ -7,7 +7,7 @@ use super::{Format, Global, print};
 use crate::analysis::figures;
 use crate::error::Exit;
 use crate::record::store::{RunState, Store, Stored};
-use crate::record::{BoardInfo, EndReason, Origin, RunVerdict, Task, Trigger, word};
+use crate::record::{BoardInfo, EndReason, Origin, RunVerdict, Task, word};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -81,10 +81,7 @@ impl<'a> Row<'a> {
             (Some(verdict), Some(reason)) => format!("{} ({})", word(verdict), word(reason)),
             _ => self.state.into(),
         };
-        let by = self.origin.map(|origin| match (origin.trigger, &origin.user) {
-            (Trigger::Person, Some(user)) => user.clone(),
-            (trigger, _) => word(trigger),
-        });
+        let by = self.origin.map(figures::asker);
         let host = self.board.and_then(|board| board.hostname.clone());
         let what = self.what();
         vec![

@@ -1,1 +1,82 @@
-//! The report.
+//! Writes runs up as one HTML page that needs no network and no script.
+
+mod axis;
+mod chart;
+mod curves;
+mod html;
+mod soak;
+mod summary;
+mod sweeps;
+mod tables;
+mod timeline;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+
+use super::runs::{Run, Runs};
+use super::sweep::{Advice, Sweep};
+use crate::record::Record;
+use html::section;
+
+/// What the page needs of each result. The results themselves are not kept.
+#[derive(Default)]
+pub struct Report {
+    pub runs: Runs,
+    /// With the index of its run.
+    advice: Vec<(usize, Advice)>,
+    curves: curves::Curves,
+    timelines: timeline::Timelines,
+    soaks: soak::Soaks,
+    results: tables::Results,
+    peaks: summary::Peaks,
+}
+
+impl Report {
+    pub fn read(files: &[PathBuf]) -> Result<Self> {
+        let (mut report, mut runs, mut sweeps) =
+            (Self::default(), Runs::default(), BTreeMap::<usize, Sweep>::new());
+        for file in files {
+            runs.read(file, |run, record, _| {
+                if report.add(run, record) {
+                    sweeps.entry(run).or_default().push(record);
+                }
+                Ok(())
+            })?;
+        }
+        let advice =
+            |(run, sweep): (usize, Sweep)| sweep.advice().into_iter().map(move |advice| (run, advice));
+        Ok(Self { runs, advice: sweeps.into_iter().flat_map(advice).collect(), ..report })
+    }
+
+    /// Returns whether the result stands by itself, and is no point of a curve or a soak.
+    fn add(&mut self, run: usize, record: &Record) -> bool {
+        self.peaks.add(run, record);
+        self.timelines.add(run, record);
+        if self.soaks.add(run, record) {
+            return false;
+        }
+        let on_curve = self.curves.add(run, record);
+        self.results.add(run, record, on_curve);
+        !on_curve
+    }
+
+    pub fn html(&self) -> Result<String> {
+        let runs: &[Run] = &self.runs.runs;
+        let sections = [
+            ("summary", "Summary", summary::html(&self.runs, &self.peaks, &self.advice)),
+            ("limits", "The hardware's limits", self.curves.html(runs.len())?),
+            ("clocks", "Against the clock", sweeps::html(&self.advice, runs.len())?),
+            ("soak", "Soak", self.soaks.html(runs)?),
+            ("timeline", "Timeline", self.timelines.html(runs.len())?),
+            ("results", "Results", self.results.html(runs.len())),
+            ("conditions", "Conditions", tables::conditions(runs)),
+        ];
+        let sections = || sections.iter().filter(|(_, _, body)| !body.is_empty());
+        let links: String =
+            sections().map(|(id, title, _)| format!("<a href=\"#{id}\">{title}</a>")).collect();
+        let body: String = sections().map(|(id, title, body)| section(id, title, body)).collect();
+        Ok(html::page(&summary::title(runs), &links, &body))
+    }
+}

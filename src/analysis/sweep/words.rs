@@ -71,7 +71,7 @@ impl Advice {
     }
 
     /// `614.4 MHz`, or with their names where more than the GPU's clock was swept.
-    fn clocks_of(&self, point: &Point) -> String {
+    pub fn clocks_of(&self, point: &Point) -> String {
         let swept = self.swept();
         let named = |clock: usize| {
             let hz = figures::megahertz(point.clocks.each()[clock].filter(|_| swept[clock])?);

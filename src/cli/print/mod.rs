@@ -136,7 +136,7 @@ const UNITS: [(&str, InWords); 9] = [
     ("_s", figures::seconds),
     ("_w", figures::watts),
     ("_j", |joules| si(joules, "J")),
-    ("_v", |volts| format!("{volts:.2} V")),
+    ("_v", figures::volts),
     ("_c", figures::celsius),
 ];
 

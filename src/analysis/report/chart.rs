@@ -1,0 +1,176 @@
+//! Draws lines as inline SVG, at a size whose text is still legible on a phone.
+
+use anyhow::Result;
+use plotters::coord::Shift;
+use plotters::prelude::*;
+
+use super::axis::{Axis, Quantity};
+use super::html::{self, escape};
+
+const SIZE: (u32, u32) = (380, 260);
+const MAX_SERIES: usize = 24;
+/// With more points than this a line has no dots.
+const MAX_DOTS: usize = 64;
+const MARK: RGBColor = RGBColor(0xc0, 0x26, 0x2d);
+
+pub struct Chart {
+    pub title: String,
+    /// How to read it.
+    pub caption: &'static str,
+    pub x: Quantity,
+    pub y: Quantity,
+    pub series: Vec<Series>,
+}
+
+#[derive(Clone, Default)]
+pub struct Series {
+    pub name: String,
+    /// Its place in the palette.
+    pub colour: usize,
+    /// For a limit, as against a measurement.
+    pub dashed: bool,
+    pub points: Vec<(f64, f64)>,
+    /// Points that were throttled or disturbed.
+    pub marked: Vec<(f64, f64)>,
+}
+
+impl Chart {
+    /// Empty where there is nothing to draw.
+    pub fn figure(mut self) -> Result<String> {
+        for series in &mut self.series {
+            for points in [&mut series.points, &mut series.marked] {
+                points.retain(|&(x, y)| self.x.admits(x) && self.y.admits(y));
+                points.sort_by(|a, b| a.0.total_cmp(&b.0));
+                thin(points);
+            }
+        }
+        self.series.retain(|series| !series.points.is_empty() || !series.marked.is_empty());
+        if self.series.is_empty() {
+            return Ok(String::new());
+        }
+        let left_out = html::left_out(self.series.len().saturating_sub(MAX_SERIES), "lines");
+        self.series.truncate(MAX_SERIES);
+        let drawing = svg(SIZE, &self.title, |area| self.draw(area))?;
+        Ok(figure(&escape(&self.title), self.caption, &(drawing + &self.legend() + &left_out)))
+    }
+
+    fn draw(&self, area: &DrawingArea<SVGBackend, Shift>) -> Result<()> {
+        let all = || self.series.iter().flat_map(|series| series.points.iter().chain(&series.marked));
+        let (x, y) =
+            (Axis::fit(&self.x, all().map(|point| point.0)), Axis::fit(&self.y, all().map(|point| point.1)));
+        let (x_title, y_title) = (x.title(), y.title());
+        let mut chart = frame(area, 54).build_cartesian_2d(x, y)?;
+        let mut mesh = chart.configure_mesh();
+        mesh.x_desc(x_title)
+            .y_desc(y_title)
+            .label_style(text_style())
+            .axis_style(AXIS)
+            .bold_line_style(GRID)
+            .draw()?;
+        for series in &self.series {
+            let (colour, points) = (rgb(series.colour), series.points.iter().copied());
+            if series.dashed {
+                chart.draw_series(DashedLineSeries::new(points, 5, 4, colour.mix(0.7).stroke_width(1)))?;
+                continue;
+            }
+            chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(2)))?;
+            if series.points.len() <= MAX_DOTS {
+                chart.draw_series(points.map(|point| Circle::new(point, 3, colour.filled())))?;
+            }
+        }
+        let marked = self.series.iter().flat_map(|series| &series.marked);
+        chart.draw_series(marked.map(|&point| Cross::new(point, 4, MARK.stroke_width(2))))?;
+        Ok(())
+    }
+
+    fn legend(&self) -> String {
+        let key = |series: &Series| {
+            let (class, colour) =
+                (if series.dashed { "dashed" } else { "solid" }, html::colour(series.colour));
+            format!(
+                "<span><i class=\"{class}\" style=\"color:#{colour:06x}\"></i>{}</span>",
+                escape(&series.name)
+            )
+        };
+        let mut keys: String = self.series.iter().filter(|series| !series.name.is_empty()).map(key).collect();
+        if self.series.iter().any(|series| !series.marked.is_empty()) {
+            keys += "<span><b class=\"bad\">×</b> throttled or disturbed</span>";
+        }
+        format!("<p class=\"legend\">{keys}</p>")
+    }
+}
+
+/// Keeps the lowest and highest point of each pixel or two, so that a dip in three days still shows.
+fn thin(points: &mut Vec<(f64, f64)>) {
+    const STRETCHES: usize = 160;
+    if points.len() <= 2 * STRETCHES {
+        return;
+    }
+    let extremes = |stretch: &[(f64, f64)]| {
+        let by_height = |a: &(f64, f64), b: &(f64, f64)| a.1.total_cmp(&b.1);
+        let both = [stretch.iter().copied().min_by(by_height), stretch.iter().copied().max_by(by_height)];
+        let mut both: Vec<_> = both.into_iter().flatten().collect();
+        both.sort_by(|a, b| a.0.total_cmp(&b.0));
+        both
+    };
+    *points = points.chunks(points.len().div_ceil(STRETCHES)).flat_map(extremes).collect();
+}
+
+pub const AXIS: RGBColor = RGBColor(0x9a, 0xa4, 0xb1);
+pub const GRID: RGBColor = RGBColor(0xe9, 0xed, 0xf1);
+
+pub fn rgb(colour: usize) -> RGBColor {
+    let [_, red, green, blue] = html::colour(colour).to_be_bytes();
+    RGBColor(red, green, blue)
+}
+
+pub fn text_style() -> TextStyle<'static> {
+    ("sans-serif", 16).into_font().color(&RGBColor(0x45, 0x50, 0x5f))
+}
+
+/// The margins of a chart whose vertical axis needs `left` pixels for its labels.
+pub fn frame<'a, 'b>(
+    area: &'a DrawingArea<SVGBackend<'b>, Shift>,
+    left: u32,
+) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
+    let mut builder = ChartBuilder::on(area);
+    builder
+        .margin_left(4)
+        .margin_top(10)
+        .margin_right(18)
+        .margin_bottom(4)
+        .x_label_area_size(42)
+        .y_label_area_size(left);
+    builder
+}
+
+/// plotters escapes the text that it draws.
+pub fn svg(
+    size: (u32, u32),
+    label: &str,
+    draw: impl FnOnce(&DrawingArea<SVGBackend, Shift>) -> Result<()>,
+) -> Result<String> {
+    let mut svg = String::new();
+    {
+        let area = SVGBackend::with_string(&mut svg, size).into_drawing_area();
+        draw(&area)?;
+        area.present()?;
+    }
+    let svg = svg.replace(" xmlns=\"http://www.w3.org/2000/svg\"", "").replace(" opacity=\"1\"", "");
+    Ok(svg.replacen("<svg ", &format!("<svg role=\"img\" aria-label=\"{}\" ", escape(label)), 1))
+}
+
+pub fn figure(title_html: &str, caption: &str, body: &str) -> String {
+    format!("<figure><figcaption><b>{title_html}</b><p>{caption}</p></figcaption>\n{body}</figure>\n")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn thinning_keeps_a_single_dip() {
+        let mut points: Vec<_> =
+            (0..30_000).map(|x| (f64::from(x), if x == 12_345 { 1.0 } else { 9.0 })).collect();
+        super::thin(&mut points);
+        assert!(points.len() <= 320 && points.contains(&(12_345.0, 1.0)));
+    }
+}

@@ -1,0 +1,114 @@
+//! A soak's clock, power and temperature over time.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::axis::{Quantity, Scale};
+use super::chart::{Chart, Series};
+use super::html;
+use crate::analysis::figures;
+use crate::analysis::runs::{Run, is_off_clock};
+use crate::record::{Record, SoakSummary};
+
+#[derive(Default)]
+pub struct Soaks(BTreeMap<usize, Vec<Interval>>);
+
+struct Interval {
+    elapsed_s: f64,
+    /// The slowest reading, so that a short dip shows.
+    gpu_hz: Option<u64>,
+    watts: Option<f64>,
+    celsius: Option<f64>,
+    volts: Option<f64>,
+    off_clock: bool,
+}
+
+impl Soaks {
+    /// Returns whether the result is an interval of a soak.
+    pub fn add(&mut self, run: usize, record: &Record) -> bool {
+        let Some(elapsed_s) = record.metrics.elapsed_s.filter(|_| record.bench == "soak") else {
+            return false;
+        };
+        let (clock, power) = (&record.clock, record.power.as_ref());
+        self.0.entry(run).or_default().push(Interval {
+            elapsed_s,
+            gpu_hz: clock.lowest_hz.or(clock.measured_hz),
+            watts: power.and_then(|power| power.mean_w),
+            celsius: figures::temperature_c(record),
+            volts: power.and_then(|power| power.min_input_v),
+            off_clock: is_off_clock(clock.verdict),
+        });
+        true
+    }
+
+    pub fn html(&self, runs: &[Run]) -> Result<String> {
+        let longest = self.0.values().flatten().map(|interval| interval.elapsed_s).fold(0.0, f64::max);
+        let (unit, unit_s) = match longest {
+            ..300.0 => ("s", 1.0),
+            ..18_000.0 => ("min", 60.0),
+            _ => ("h", 3600.0),
+        };
+        let chart = |title: &str, caption, y, figure: fn(&Interval) -> Option<f64>| {
+            let line = |(&run, intervals): (&usize, &Vec<Interval>)| {
+                let point = |interval: &Interval| Some((interval.elapsed_s / unit_s, figure(interval)?));
+                Series {
+                    name: html::series_name(run, runs.len(), ""),
+                    colour: run,
+                    dashed: false,
+                    points: intervals.iter().filter_map(point).collect(),
+                    marked: intervals
+                        .iter()
+                        .filter(|interval| interval.off_clock)
+                        .filter_map(point)
+                        .collect(),
+                }
+            };
+            let (x, series) =
+                (Quantity::new("time under load", unit, Scale::Plain), self.0.iter().map(line).collect());
+            Chart { title: title.into(), caption, x, y, series }.figure()
+        };
+        let charts = [
+            chart(
+                "GPU clock",
+                "The lowest of each interval.",
+                Quantity::new("clock", "Hz", Scale::FromZero),
+                |at| Some(at.gpu_hz? as f64),
+            )?,
+            chart("Power", "The whole board's.", Quantity::new("power", "W", Scale::FromZero), |at| {
+                at.watts
+            })?,
+            chart(
+                "Temperature",
+                "The highest of each interval.",
+                Quantity::new("temperature", "°C", Scale::Plain),
+                |at| at.celsius,
+            )?,
+            chart(
+                "Input voltage",
+                "The lowest of each interval.",
+                Quantity::new("voltage", "V", Scale::Plain),
+                |at| at.volts,
+            )?,
+        ];
+        Ok(html::grid(&charts.concat()))
+    }
+}
+
+/// What a soak's last line says, by name.
+pub fn facts(soak: &SoakSummary) -> Vec<(&'static str, String)> {
+    let rounds = soak.rounds;
+    let rounds = format!(
+        "{} right, {} wrong, {} crashed, {} hung, {} throttled",
+        rounds.right, rounds.wrong, rounds.crashed, rounds.hung, rounds.throttled
+    );
+    let facts = [
+        ("rounds", Some(rounds)),
+        ("reboots", Some(soak.reboots.to_string())),
+        ("first throttled after", soak.first_throttle_s.map(figures::duration)),
+        ("steady temperature", soak.steady_c.map(figures::celsius)),
+        ("steady clock", soak.steady_hz.map(figures::megahertz)),
+        ("lowest input voltage", soak.min_input_v.map(figures::volts)),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
