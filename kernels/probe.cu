@@ -2,7 +2,7 @@
 #include "timers.cuh"
 
 struct ProbeArgs {
-  SmSpan* span;
+  SmSpan* span;  // null where it only keeps the GPU busy
   u64 cycles;
 };
 
@@ -10,5 +10,5 @@ KERNEL(probe, ProbeArgs, 32) {
   const u64 start = clock64();
   u64 now = start;
   while (now - start < args.cycles) now = clock64();
-  *args.span = {start, now};
+  if (args.span) *args.span = {start, now};
 }

@@ -1,0 +1,184 @@
+//! Warms a workload up, and samples it until the stopping rule is met.
+
+use std::time::Instant;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Rig, Sample, Workload};
+use crate::record::StoppedBy;
+use crate::stats;
+
+/// The clock has settled when it has stayed within this share for this long. A governor polls every 25 ms.
+const STEADY_CLOCK: f64 = 0.005;
+const STEADY_S: f64 = 0.06;
+const WARM_UP_DEADLINE_S: f64 = 2.0;
+
+const TARGET_SPREAD: f64 = 0.005;
+const LEAST_SAMPLES: usize = 10;
+const DEADLINE_S: f64 = 1.5;
+/// Slow samples get longer, so that there are enough to compare.
+const LEAST_SLOW_SAMPLES: usize = 5;
+const SLOW_DEADLINE_S: f64 = 5.0;
+const MOST_KEPT: usize = 256;
+
+/// The clock is read once a batch.
+const BATCH_S: f64 = 0.2;
+pub const LARGEST_BATCH: usize = 256;
+
+/// The bounds of the time in which a case is measured.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Mark {
+    Begin,
+    End,
+}
+
+/// When to stop sampling. Times are by the wall clock, which sensors go by.
+#[derive(Clone, Copy)]
+pub enum Rule {
+    Repeat(usize),
+    /// When the spread is small or the deadline has passed, but not before `window_s`.
+    Settle {
+        window_s: f64,
+    },
+    Last {
+        window_s: f64,
+    },
+}
+
+/// The samples of one stretch of load.
+struct Series {
+    start: Instant,
+    busy_s: f64,
+    taken: usize,
+    /// Every `stride`th sample is kept, so a record stays small however short its kernel.
+    stride: usize,
+    kept: Vec<Sample>,
+}
+
+impl Series {
+    fn new() -> Self {
+        Self { start: Instant::now(), busy_s: 0.0, taken: 0, stride: 1, kept: Vec::new() }
+    }
+
+    fn add(&mut self, samples: Vec<Sample>, most_kept: usize) {
+        for sample in samples {
+            self.busy_s += sample.seconds;
+            if self.taken.is_multiple_of(self.stride) {
+                self.kept.push(sample);
+            }
+            self.taken += 1;
+            if self.kept.len() > most_kept {
+                self.kept = std::mem::take(&mut self.kept).into_iter().step_by(2).collect();
+                self.stride *= 2;
+            }
+        }
+    }
+
+    fn wall_s(&self) -> f64 {
+        self.start.elapsed().as_secs_f64()
+    }
+
+    /// The longer of the host's time and the device's.
+    fn elapsed_s(&self) -> f64 {
+        self.wall_s().max(self.busy_s)
+    }
+
+    /// Batches start small and grow, since nothing is known of a sample's length at first.
+    fn next_batch(&self, seconds: f64) -> usize {
+        let fitting = seconds.min(BATCH_S) * self.taken as f64 / self.elapsed_s().max(1e-9);
+        (fitting as usize).clamp(1, (self.taken * 8).clamp(1, LARGEST_BATCH))
+    }
+
+    fn stopped_by(&self, rule: Rule) -> Option<StoppedBy> {
+        match rule {
+            Rule::Repeat(count) => (self.taken >= count).then_some(StoppedBy::Repeat),
+            Rule::Settle { window_s } | Rule::Last { window_s } if self.wall_s() < window_s => None,
+            Rule::Settle { .. } => self.settled(),
+            Rule::Last { .. } => Some(StoppedBy::Deadline),
+        }
+    }
+
+    fn settled(&self) -> Option<StoppedBy> {
+        let rates: Vec<f64> = self.kept.iter().map(|sample| sample.work / sample.seconds).collect();
+        if self.taken >= LEAST_SAMPLES && stats::spread(&rates).is_some_and(|spread| spread < TARGET_SPREAD) {
+            return Some(StoppedBy::Spread);
+        }
+        let deadline_s = if self.taken < LEAST_SLOW_SAMPLES { SLOW_DEADLINE_S } else { DEADLINE_S };
+        (self.elapsed_s() >= deadline_s).then_some(StoppedBy::Deadline)
+    }
+}
+
+pub fn warm_up(workload: &mut dyn Workload, rig: Option<&Rig>, least_s: f64) -> Result<()> {
+    let mut series = Series::new();
+    let (mut steady_hz, mut steady_since_s) = (rig.map(|rig| rig.watch.latest_hz()), 0.0);
+    loop {
+        series.add(workload.warm_up(series.next_batch(STEADY_S / 2.0))?, MOST_KEPT);
+        let hz = rig.map(|rig| rig.watch.latest_hz());
+        if hz.zip(steady_hz).is_some_and(|(hz, steady)| (hz / steady - 1.0).abs() > STEADY_CLOCK) {
+            (steady_hz, steady_since_s) = (hz, series.elapsed_s());
+        }
+        let settled = series.elapsed_s() >= (steady_since_s + STEADY_S).min(WARM_UP_DEADLINE_S);
+        if settled && series.wall_s() >= least_s {
+            return Ok(());
+        }
+    }
+}
+
+pub fn sample(workload: &mut dyn Workload, rule: Rule) -> Result<(Vec<Sample>, StoppedBy)> {
+    let mut series = Series::new();
+    loop {
+        let (batch, most_kept) = match rule {
+            Rule::Repeat(count) => (series.next_batch(BATCH_S).min(count - series.taken), count),
+            // A batch ends near the end of the window, not a whole batch past it.
+            Rule::Settle { window_s } | Rule::Last { window_s } => {
+                (series.next_batch((window_s - series.wall_s()).max(BATCH_S / 4.0)), MOST_KEPT)
+            }
+        };
+        series.add(workload.sample(batch)?, most_kept);
+        if let Some(reason) = series.stopped_by(rule) {
+            return Ok((series.kept, reason));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::bench::harness::Faults;
+
+    /// Gives the times of a script, over and over.
+    struct Scripted(std::iter::Cycle<std::vec::IntoIter<f64>>);
+
+    impl Workload for Scripted {
+        fn sample(&mut self, count: usize) -> Result<Vec<Sample>> {
+            Ok(Sample::each(self.0.by_ref().take(count).collect(), 1.0))
+        }
+
+        fn check(&mut self) -> Result<Faults> {
+            Ok(Faults::default())
+        }
+    }
+
+    fn sampled(times: &[f64], repeat: Option<usize>) -> (usize, StoppedBy) {
+        let rule = repeat.map_or(Rule::Settle { window_s: 0.0 }, Rule::Repeat);
+        let (samples, reason) = sample(&mut Scripted(Vec::from(times).into_iter().cycle()), rule).unwrap();
+        (samples.len(), reason)
+    }
+
+    #[test]
+    fn the_rule_says_what_ended_the_sampling() {
+        assert_eq!(sampled(&[0.1, 0.1001], None), (10, StoppedBy::Spread));
+        assert_eq!(sampled(&[0.5, 0.6], None), (5, StoppedBy::Deadline));
+        assert_eq!(sampled(&[12.0], None), (1, StoppedBy::Deadline));
+        assert_eq!(sampled(&[0.001], Some(1000)), (1000, StoppedBy::Repeat));
+    }
+
+    #[test]
+    fn thinning_keeps_samples_from_the_whole_series() {
+        let mut series = Series::new();
+        series.add(Sample::each((0..1000).map(f64::from).collect(), 1.0), 256);
+        let kept: Vec<f64> = series.kept.iter().map(|sample| sample.seconds).collect();
+        assert_eq!(kept, (0..1000).step_by(4).map(f64::from).collect::<Vec<_>>());
+    }
+}

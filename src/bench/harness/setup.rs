@@ -1,0 +1,171 @@
+//! What a benchmark is given to set itself up with, and where it says what it chose.
+
+use anyhow::{Result, bail};
+use bytesize::ByteSize;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use serde::{Deserialize, Serialize};
+
+use super::{Limit, Outcome, Rig};
+use crate::gpu::{LONGEST_LAUNCH_S, Placement, Shape, WARP};
+use crate::plan::{Memory, WorkPlan};
+
+/// A throttle can cut a Nano's clock to this share. It stands in where the lowest step is unknown.
+const DEEPEST_THROTTLE: f64 = 1.0 / 12.0;
+/// Floors under what an SM, and a lone thread, move through memory in a cycle.
+const BYTES_PER_SM_CYCLE: f64 = 12.0;
+const BYTES_PER_THREAD_CYCLE: f64 = 0.01;
+
+/// The state of the board as a case begins.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Conditions {
+    pub pinned_hz: Option<u64>,
+    pub lowest_hz: Option<u64>,
+    pub available_bytes: Option<u64>,
+    /// How long a load must run before the power sensor shows it, and must then go on.
+    pub sensor_settling_s: f64,
+    pub sensor_window_s: f64,
+}
+
+/// Why a case is skipped.
+#[derive(Debug, thiserror::Error)]
+pub enum Unfit {
+    #[error("{0}")]
+    NotApplicable(String),
+    #[error("{0}")]
+    TooLarge(String),
+}
+
+pub struct Setup<'a> {
+    pub work: &'a WorkPlan,
+    pub conditions: &'a Conditions,
+    pub(super) outcome: &'a mut Outcome,
+}
+
+impl Setup<'_> {
+    pub fn param(&mut self, key: &str, value: impl Serialize) {
+        self.outcome.params.insert(key.into(), serde_json::json!(value));
+    }
+
+    pub fn note(&mut self, note: impl Into<String>) {
+        self.outcome.notes.push(note.into());
+    }
+
+    /// Names the unit of a sample's work, and the limit on its rate.
+    pub fn counts(&mut self, work_unit: &str, limit: Option<Limit>) {
+        self.outcome.metrics.work_unit = Some(work_unit.into());
+        self.outcome.limit = limit;
+    }
+
+    pub fn launches_as(&mut self, shape: Shape) {
+        self.param("grid", shape.grid);
+        self.param("block", shape.block);
+    }
+
+    pub fn asked_grid(&self) -> Option<u64> {
+        self.work.grid.map(|grid| grid.0)
+    }
+
+    pub fn asked_block(&self) -> Option<u32> {
+        self.work.block.map(|block| block.0 as u32)
+    }
+
+    /// The block that was asked for, as the nearest that a kernel of whole warps can take.
+    pub fn asked_warps(&mut self, largest: u32) -> Option<u32> {
+        let asked = self.asked_block()?;
+        let block = asked.next_multiple_of(WARP).min(largest);
+        if block != asked {
+            self.note(format!(
+                "blocks of {block}, not {asked}: this kernel takes whole warps, up to {largest} threads"
+            ));
+        }
+        Some(block)
+    }
+
+    /// The kind of memory for the benchmark's arrays.
+    pub fn placement(&mut self, rig: &Rig) -> Placement {
+        let placement = match self.work.memory.unwrap_or(Memory::Auto) {
+            Memory::Auto if rig.gpu.facts.integrated => Placement::Managed,
+            Memory::Auto | Memory::Device => Placement::Device,
+            Memory::Managed => Placement::Managed,
+            Memory::Pinned => Placement::Pinned,
+        };
+        self.param("memory", placement);
+        placement
+    }
+
+    /// Host threads: `--threads`, else `default`, else one a core.
+    pub fn pool(&mut self, default: Option<usize>) -> Result<ThreadPool> {
+        let threads = self.work.threads.map(|threads| threads.0 as usize).or(default);
+        let pool = ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build()?;
+        self.param("threads", pool.current_num_threads());
+        Ok(pool)
+    }
+
+    pub fn room_on_host(&self) -> u64 {
+        self.conditions.available_bytes.unwrap_or(u64::MAX)
+    }
+
+    /// The bytes that arrays of one kind may take. Tegra's driver understates them, so `MemAvailable` rules there.
+    pub fn room(&self, rig: &Rig, placement: Placement) -> Result<u64> {
+        Ok(match placement {
+            _ if rig.gpu.facts.integrated => self.room_on_host(),
+            Placement::Pinned => self.room_on_host(),
+            Placement::Device => rig.gpu.free_bytes()?,
+            Placement::Managed => rig.gpu.free_bytes()?.min(self.room_on_host()),
+        })
+    }
+
+    /// A count of items of `bytes_each`. One that was asked for with `flag` must fit `room`, and the
+    /// default is halved until it takes no more than half.
+    pub fn fit(
+        &mut self,
+        flag: &str,
+        asked: Option<u64>,
+        default: u64,
+        bytes_each: u64,
+        room: u64,
+    ) -> Result<u64> {
+        let count = asked.unwrap_or_else(|| {
+            let halves = std::iter::successors(Some(default), |count| (*count > 1).then_some(count / 2));
+            halves.into_iter().find(|count| count.saturating_mul(bytes_each) <= room / 2).unwrap_or(1)
+        });
+        let fitting = room / 10 * 9 / bytes_each;
+        if count > fitting {
+            let needed = u128::from(count) * u128::from(bytes_each);
+            let advice =
+                if fitting > 0 { format!("{flag} {fitting} fits") } else { "free some memory".into() };
+            bail!(Unfit::TooLarge(format!(
+                "{flag} {count} needs {needed} bytes ({}), and {room} bytes ({}) are available, \
+                 of which a tenth stays free: {advice}",
+                ByteSize(u64::try_from(needed).unwrap_or(u64::MAX)),
+                ByteSize(room),
+            )));
+        }
+        if asked.is_none() && count < default {
+            self.note(format!("{flag} shrunk from {default} to {count}, to fit the memory available"));
+        }
+        Ok(count)
+    }
+
+    pub fn warn_if_cached(&mut self, rig: &Rig, bytes: u64) {
+        if bytes <= rig.gpu.facts.l2_bytes {
+            self.note("the data fits in the L2 cache, so this is not the memory's bandwidth");
+            self.outcome.limit = None;
+        }
+    }
+
+    /// The most cycles for one launch. Tegra's watchdog fires after 3 to 5 s, and a throttle can
+    /// come at any time, so this goes by the lowest clock, whatever the pin.
+    pub fn longest_launch_cycles(&self, rig: &Rig) -> u64 {
+        let lowest_hz =
+            self.conditions.lowest_hz.map_or(rig.watch.latest_hz() * DEEPEST_THROTTLE, |hz| hz as f64);
+        (lowest_hz * LONGEST_LAUNCH_S) as u64
+    }
+
+    /// The most bytes for one launch to move, for the same reason.
+    pub fn longest_launch_bytes(&self, rig: &Rig, shape: Shape) -> u64 {
+        let sms = f64::from(shape.grid.min(rig.gpu.facts.sms));
+        let per_cycle = (sms * BYTES_PER_SM_CYCLE).min(shape.threads() as f64 * BYTES_PER_THREAD_CYCLE);
+        (self.longest_launch_cycles(rig) as f64 * per_cycle) as u64
+    }
+}

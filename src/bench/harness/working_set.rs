@@ -1,0 +1,48 @@
+//! The working sets of the curves that go from the first cache to memory.
+
+use anyhow::Result;
+
+use super::{Case, Made, Rig, Setup, Unfit};
+use crate::gpu::{Facts, Placement};
+use crate::plan::{Size, WorkPlan};
+
+/// Working sets are multiples of this.
+pub const GRAIN_BYTES: u64 = 4096;
+/// The curve ends this far past the L2's size.
+const PAST_L2: u64 = 8;
+
+/// A case for each working set: the one of `--size`, or two an octave up to the L2's size, then one.
+pub fn working_set_cases(
+    case: &Case,
+    work: &WorkPlan,
+    gpu: Option<&Facts>,
+    set_up: fn(&mut Setup, &'static Rig, Placement, u64) -> Made,
+) -> Vec<Case> {
+    let Some(l2_bytes) = gpu.map(|facts| facts.l2_bytes) else { return vec![case.clone()] };
+    let sizes: Vec<u64> = match work.size {
+        Some(size) => vec![size.elements(1).next_multiple_of(GRAIN_BYTES)],
+        None => std::iter::successors(Some(2 * GRAIN_BYTES), |bytes| Some(bytes * 2))
+            .take_while(|&bytes| bytes <= PAST_L2 * l2_bytes.max(GRAIN_BYTES))
+            .flat_map(|bytes| [Some(bytes), (bytes <= l2_bytes).then_some(bytes / 2 * 3)])
+            .flatten()
+            .collect(),
+    };
+    let point = |bytes| {
+        case.at("size", Size::Bytes(bytes)).on_gpu(move |setup, rig| {
+            let placement = place(setup, rig, bytes)?;
+            set_up(setup, rig, placement, bytes)
+        })
+    };
+    sizes.into_iter().map(point).collect()
+}
+
+fn place(setup: &mut Setup, rig: &Rig, bytes: u64) -> Result<Placement> {
+    setup.param("working_set_bytes", bytes);
+    let placement = setup.placement(rig);
+    let room = setup.room(rig, placement)?;
+    if setup.work.size.is_none() && bytes > room / 2 {
+        anyhow::bail!(Unfit::NotApplicable("this working set doesn't fit the memory available".into()));
+    }
+    setup.fit("--size", Some(bytes), bytes, 1, room)?;
+    Ok(placement)
+}

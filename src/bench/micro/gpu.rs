@@ -1,0 +1,216 @@
+//! The micro-kernels on the GPU, where a time becomes a budget of `clock64` cycles.
+
+use anyhow::{Result, bail};
+
+use super::{Length, ThreadState, WARM_UP, judge_threads, report_iterations};
+use crate::bench::harness::{
+    Faults, Made, Outcome, Rig, Sample, Sections, Setup, Unfit, WarpTotals, Workload,
+};
+use crate::gpu::{Address, Buffer, Kernel, Lap, Shape, SmSpan, Source, source};
+
+const SOURCE: Source = source!("micro");
+const SECTIONS: &[&str] = &["set_up", "steps", "read_clock", "store"];
+const DEFAULT_BLOCK: u32 = 256;
+const TRIAL_ITERATIONS: u64 = 64;
+/// About what a wave of blocks takes to start, make its first steps and end.
+const LEAST_CYCLES_PER_WAVE: u64 = 4000;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Args {
+    out: Address<ThreadState>,
+    slots: Address<u32>,
+    spans: Address<SmSpan>,
+    timers: Address<WarpTotals>,
+    iterations: u64,
+    cycles: u64,
+    cycles_per_wave: u64,
+    blocks_per_wave: u32,
+    carry_on: u32,
+}
+
+struct Micro {
+    rig: &'static Rig,
+    name: &'static str,
+    kernel: Kernel<Args>,
+    shape: Shape,
+    blocks_per_wave: u32,
+    out: Buffer<ThreadState>,
+    slots: Buffer<u32>,
+    length: Length,
+    pinned_hz: Option<u64>,
+    /// The clock that the samples' budget goes by: the pin, or else what the warm-up measured.
+    budget_hz: Option<f64>,
+    longest_cycles: u64,
+    longest_iterations: u64,
+    /// Of the latest sample.
+    counted_cycles: u64,
+    iterations: u64,
+    faults: Faults,
+}
+
+pub fn set_up(setup: &mut Setup, rig: &'static Rig, name: &'static str) -> Made {
+    let length = Length::asked(setup);
+    let placement = setup.placement(rig);
+    let kernel = rig.gpu.kernel(SOURCE, &format!("micro_{name}"))?;
+    let block = setup.asked_block().unwrap_or(DEFAULT_BLOCK);
+    let blocks_per_wave = kernel.wave(block)?;
+    let bytes_per_block = u64::from(block) * (size_of::<ThreadState>() + size_of::<u32>()) as u64;
+    let room = setup.room(rig, placement)?;
+    let grid = setup.fit("--grid", setup.asked_grid(), blocks_per_wave.into(), bytes_per_block, room)?;
+    let (shape, longest_cycles) = (Shape::new(grid, block), setup.longest_launch_cycles(rig));
+    let largest_grid = longest_cycles / LEAST_CYCLES_PER_WAVE * u64::from(blocks_per_wave);
+    if grid > largest_grid {
+        bail!(Unfit::TooLarge(format!(
+            "one pass of --grid {grid} could trip the watchdog: --grid {largest_grid} fits"
+        )));
+    }
+    setup.launches_as(shape);
+    let mut micro = Micro {
+        rig,
+        name,
+        kernel,
+        shape,
+        blocks_per_wave,
+        out: Buffer::new(rig.gpu, placement, shape.threads())?,
+        slots: Buffer::new(rig.gpu, placement, shape.threads())?,
+        length,
+        pinned_hz: setup.conditions.pinned_hz,
+        budget_hz: None,
+        longest_cycles,
+        longest_iterations: 1,
+        counted_cycles: 0,
+        iterations: 0,
+        faults: Faults::default(),
+    };
+    if let Length::Iterations(_) = length {
+        let trial = TRIAL_ITERATIONS.min(largest_grid / grid);
+        let lap = micro.launch(micro.kernel, Args { iterations: trial, ..micro.arguments(0) })?;
+        micro.longest_iterations = (longest_cycles * trial / lap.cycles.max(1)).max(1);
+    }
+    Ok(Box::new(micro))
+}
+
+fn cycles_in(seconds: f64, hz: f64) -> u64 {
+    ((seconds * hz).round() as u64).max(1)
+}
+
+/// `total` in as few parts as stay within `largest`, all but equal.
+fn equal_parts(total: u64, largest: u64) -> impl Iterator<Item = u64> {
+    let parts = total.div_ceil(largest.max(1));
+    (0..parts).map(move |part| total / parts + u64::from(part < total % parts))
+}
+
+impl Micro {
+    fn arguments(&self, cycles: u64) -> Args {
+        Args {
+            out: self.out.address(),
+            slots: self.slots.address(),
+            spans: Address::NULL,
+            timers: Address::NULL,
+            iterations: 0,
+            cycles,
+            cycles_per_wave: cycles.div_ceil(self.shape.grid.div_ceil(self.blocks_per_wave).into()),
+            blocks_per_wave: self.blocks_per_wave,
+            carry_on: 0,
+        }
+    }
+
+    fn launch(&self, kernel: Kernel<Args>, arguments: Args) -> Result<Lap> {
+        let watch = &self.rig.watch;
+        watch.count_cycles(|spans| kernel.launch(&watch.stream, self.shape, Args { spans, ..arguments }))
+    }
+
+    /// One checked sample, carried across as many launches as the watchdog needs.
+    fn run(&mut self, length: Length, hz: f64) -> Result<Vec<Sample>> {
+        let parts = match length {
+            Length::Seconds(seconds) => equal_parts(cycles_in(seconds, hz), self.longest_cycles),
+            Length::Iterations(iterations) => equal_parts(iterations, self.longest_iterations),
+        };
+        self.out.set_bytes(&self.rig.watch.stream, 0)?;
+        let mut total = Lap { seconds: 0.0, cycles: 0 };
+        for (index, part) in parts.enumerate() {
+            let arguments = match length {
+                Length::Seconds(_) => self.arguments(part),
+                Length::Iterations(_) => Args { iterations: part, ..self.arguments(0) },
+            };
+            let lap = self.launch(self.kernel, Args { carry_on: (index > 0).into(), ..arguments })?;
+            total = Lap { seconds: total.seconds + lap.seconds, cycles: total.cycles + lap.cycles };
+        }
+        let (mut iterations, mut faults) = (0u64, Faults::default());
+        self.out.read(|first, threads| {
+            iterations = iterations.saturating_add(judge_threads(first, threads, length, &mut faults));
+        })?;
+        // The first wrong sample stands, so that a thread that is always wrong counts once.
+        if self.faults.count == 0 {
+            self.faults = faults;
+        }
+        (self.counted_cycles, self.iterations) = (total.cycles, iterations);
+        Ok(vec![Sample::new(total.seconds, iterations as f64)])
+    }
+
+    fn clock_hz(&self) -> f64 {
+        self.pinned_hz.map_or(self.rig.watch.latest_hz(), |hz| hz as f64)
+    }
+}
+
+impl Workload for Micro {
+    fn sample(&mut self, _count: usize) -> Result<Vec<Sample>> {
+        let hz = self.budget_hz.unwrap_or(self.clock_hz());
+        self.budget_hz = Some(hz);
+        self.run(self.length, hz)
+    }
+
+    fn warm_up(&mut self, _count: usize) -> Result<Vec<Sample>> {
+        self.run(WARM_UP, self.clock_hz())
+    }
+
+    fn check(&mut self) -> Result<Faults> {
+        Ok(std::mem::take(&mut self.faults))
+    }
+
+    fn reset(&mut self) -> Result<()> {
+        self.budget_hz = None;
+        Ok(())
+    }
+
+    fn report(&self, outcome: &mut Outcome) {
+        report_iterations(outcome);
+        let mut cycles = self.counted_cycles;
+        if let (Length::Seconds(seconds), Some(hz)) = (self.length, self.budget_hz) {
+            cycles = cycles_in(seconds, hz);
+            let ratio = self.counted_cycles as f64 / cycles as f64;
+            if ratio > 1.01 {
+                outcome.notes.push(format!(
+                    "one pass of this grid takes longer than --time: {ratio:.2} times as long"
+                ));
+            }
+        }
+        outcome.params.insert("cycles".into(), cycles.into());
+        let at_once = Shape { grid: self.shape.grid.min(self.blocks_per_wave), ..self.shape }.threads();
+        let per_iteration = self.counted_cycles as f64 * at_once as f64 / self.iterations as f64;
+        outcome.metrics.cycles_per_iteration = outcome.metrics.work.map(|_| per_iteration);
+    }
+
+    fn time_sections(&mut self) -> Result<Option<Sections>> {
+        let timed = self.rig.gpu.kernel(SOURCE, &format!("micro_{}_timed", self.name))?;
+        let arguments = self.arguments(cycles_in(0.01, self.clock_hz()));
+        Sections::time(self.rig, SECTIONS, |timers| {
+            self.launch(timed, Args { timers, ..arguments }).map(drop)
+        })
+        .map(Some)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_budget_is_cut_without_losing_a_cycle() {
+        let parts: Vec<u64> = equal_parts(cycles_in(6.000001, 921.6e6), 76_800_000).collect();
+        assert_eq!(parts.iter().sum::<u64>(), 5_529_600_922);
+        assert_eq!(parts.len(), 73);
+        assert!(parts.iter().all(|&part| part <= 76_800_000));
+    }
+}

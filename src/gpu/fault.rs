@@ -1,0 +1,73 @@
+//! A failed driver call, with its name, its place in our source, and the fix where one is known.
+
+use std::fmt;
+use std::panic::Location;
+
+use cust::error::CudaResult;
+use cust::sys::CUresult;
+
+use super::driver;
+
+#[derive(Debug, thiserror::Error)]
+pub struct Fault {
+    call: &'static str,
+    pub code: i32,
+    meaning: Option<String>,
+    place: &'static Location<'static>,
+}
+
+impl Fault {
+    pub const OUT_OF_MEMORY: i32 = 2;
+    pub const NO_DEVICE: i32 = 100;
+    pub const LAUNCH_TIMEOUT: i32 = 702;
+
+    #[track_caller]
+    fn last() -> Self {
+        let (call, code) = driver::last_failure();
+        Self { call, code, meaning: driver::describe(code), place: Location::caller() }
+    }
+
+    fn advice(&self) -> Option<&'static str> {
+        match self.code {
+            218 | 222 => Some("the driver refuses PTX 6.5; it must be that of CUDA 10.2 or later"),
+            221 => Some("libnvidia-ptxjitcompiler.so.1 is missing; on a Jetson, install nvidia-l4t-3d-core"),
+            Self::LAUNCH_TIMEOUT => Some("the GPU's watchdog ended a kernel"),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { call, code, place, .. } = self;
+        let meaning = self.meaning.as_deref().unwrap_or("unknown to the driver");
+        write!(
+            formatter,
+            "{call} failed with CUDA error {code} ({meaning}) at {}:{}",
+            place.file(),
+            place.line()
+        )?;
+        self.advice().map_or(Ok(()), |advice| write!(formatter, ": {advice}"))
+    }
+}
+
+/// Turns the result of a call, raw or through cust, into one that carries a [`Fault`].
+pub trait Checked<T> {
+    #[track_caller]
+    fn checked(self) -> Result<T, Fault>;
+}
+
+impl Checked<()> for CUresult {
+    fn checked(self) -> Result<(), Fault> {
+        if self == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(Fault::last()) }
+    }
+}
+
+impl<T> Checked<T> for CudaResult<T> {
+    fn checked(self) -> Result<T, Fault> {
+        match self {
+            Ok(value) => Ok(value),
+            Err(_) => Err(Fault::last()),
+        }
+    }
+}

@@ -1,0 +1,206 @@
+//! Times work on the GPU with launch cost left out, and reads the GPU's clock as it goes.
+//!
+//! A reading is `clock64` cycles on one SM over event time. `%globaltimer` would be simpler, but on
+//! a Nano it does not count nanoseconds.
+
+use std::cell::{Cell, RefCell};
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use bytemuck::{Pod, Zeroable};
+
+use super::{Address, Buffer, Event, Gpu, Kernel, Placement, Shape, Stream, source};
+
+/// The shortest count of cycles that makes a reading.
+const READING_S: f64 = 0.005;
+/// Keeps the GPU busy while the host queues what is to be timed.
+const LEAD_IN_S: f64 = 0.0005;
+/// As in `kernels/timers.cuh`.
+const SM_SLOTS: usize = 256;
+/// Launches are sized to end within this at the lowest clock.
+pub const LONGEST_LAUNCH_S: f64 = 1.0;
+
+/// When a launch began and ended on one SM, by that SM's `clock64`.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct SmSpan {
+    start: u64,
+    end: u64,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct ProbeArgs {
+    span: Address<SmSpan>,
+    cycles: u64,
+}
+
+/// One launch of a kernel that counts its own cycles.
+#[derive(Clone, Copy)]
+pub struct Lap {
+    pub seconds: f64,
+    pub cycles: u64,
+}
+
+#[derive(Default)]
+pub struct ClockReadings {
+    pub by_kernel_hz: Vec<f64>,
+    pub by_probe_hz: Vec<f64>,
+}
+
+pub struct Stopwatch {
+    /// The stream that timed work goes into.
+    pub stream: Stream,
+    probe: Kernel<ProbeArgs>,
+    spans: RefCell<Buffer<SmSpan>>,
+    events: RefCell<Vec<Event>>,
+    /// What two events show around a kernel that does nothing.
+    overhead_s: Cell<f64>,
+    latest_hz: Cell<f64>,
+    readings: RefCell<ClockReadings>,
+    launches_per_sample: Cell<u64>,
+    bare: Cell<bool>,
+    announce: Box<dyn Fn(Option<f64>)>,
+}
+
+impl Stopwatch {
+    /// `announce` hears how long the GPU may take before each wait for it, and `None` afterwards.
+    pub fn new(gpu: &'static Gpu, announce: Box<dyn Fn(Option<f64>)>) -> Result<Self> {
+        Ok(Self {
+            stream: Stream::new()?,
+            probe: gpu.kernel(source!("probe"), "probe")?,
+            spans: Buffer::new(gpu, Placement::Device, SM_SLOTS as u64)?.into(),
+            events: RefCell::default(),
+            overhead_s: Cell::new(0.0),
+            latest_hz: Cell::new(1e9),
+            readings: RefCell::default(),
+            launches_per_sample: Cell::new(1),
+            bare: Cell::new(false),
+            announce,
+        })
+    }
+
+    /// Measures the measurer, whose cost moves with the clocks, and takes a first reading.
+    pub fn calibrate(&self) -> Result<()> {
+        self.launches_per_sample.set(1);
+        let empty = self.laps(8, |_| self.spin(0.0))?;
+        self.overhead_s.set(empty.into_iter().fold(f64::INFINITY, f64::min));
+        self.read_clock()
+    }
+
+    /// For work that is cut into several launches, each of which may take its time.
+    pub fn expect_launches(&self, per_sample: u64) {
+        self.launches_per_sample.set(per_sample);
+    }
+
+    pub fn latest_hz(&self) -> f64 {
+        self.latest_hz.get()
+    }
+
+    pub fn take_readings(&self) -> ClockReadings {
+        self.readings.take()
+    }
+
+    /// Runs `work` with no probe or lead-in, so that hardware counters see its kernels alone.
+    pub fn bare<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.bare.set(true);
+        let result = work();
+        self.bare.set(false);
+        result
+    }
+
+    /// Reads the clock with a probe kernel.
+    pub fn read_clock(&self) -> Result<()> {
+        self.time(0, |_| Ok(())).map(drop)
+    }
+
+    /// The time of each of `count` samples that `queue` puts into the stream, behind a probe.
+    pub fn time(&self, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Vec<f64>> {
+        if self.bare.get() {
+            return self.laps(count, queue);
+        }
+        let mut laps =
+            self.laps(count + 1, |lap| if lap == 0 { self.spin(READING_S) } else { queue(lap - 1) })?;
+        let span = self.spans.borrow_mut().to_vec()?[0];
+        let hz = self.reading(Lap { seconds: laps.remove(0), cycles: span.end.wrapping_sub(span.start) })?;
+        self.readings.borrow_mut().by_probe_hz.push(hz);
+        Ok(laps)
+    }
+
+    /// Times one launch of a kernel that fills in the spans that it is given.
+    pub fn count_cycles(&self, mut queue: impl FnMut(Address<SmSpan>) -> Result<()>) -> Result<Lap> {
+        let address = self.spans.borrow().address();
+        self.spans.borrow().set_bytes(&self.stream, 0)?;
+        let seconds = self.laps(1, |_| queue(address))?[0];
+        let spans = self.spans.borrow_mut().to_vec()?;
+        let cycles = spans.iter().map(|span| span.end.saturating_sub(span.start)).max().unwrap_or(0);
+        let lap = Lap { seconds, cycles };
+        if seconds >= READING_S {
+            let hz = self.reading(lap)?;
+            self.readings.borrow_mut().by_kernel_hz.push(hz);
+        } else {
+            self.read_clock()?;
+        }
+        Ok(lap)
+    }
+
+    /// Takes `count` samples that `run` times itself, by the host's clock, behind a probe.
+    pub fn on_host<S>(&self, count: usize, mut run: impl FnMut(usize) -> Result<S>) -> Result<Vec<S>> {
+        self.read_clock()?;
+        (self.announce)(Some(self.allowance_s()));
+        let mut announced = Instant::now();
+        let samples = (0..count).map(|index| {
+            if announced.elapsed().as_secs_f64() > 0.1 {
+                (self.announce)(Some(self.allowance_s()));
+                announced = Instant::now();
+            }
+            run(index)
+        });
+        let samples = samples.collect();
+        (self.announce)(None);
+        samples
+    }
+
+    fn laps(&self, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Vec<f64>> {
+        let mut events = self.events.borrow_mut();
+        while events.len() <= count {
+            events.push(Event::new()?);
+        }
+        (self.announce)(Some(self.allowance_s()));
+        if !self.bare.get() {
+            self.queue_probe(Address::NULL, LEAD_IN_S)?;
+        }
+        self.stream.record(&events[0])?;
+        for lap in 0..count {
+            queue(lap)?;
+            self.stream.record(&events[lap + 1])?;
+        }
+        self.stream.finish()?;
+        (self.announce)(None);
+        let laps: Vec<f64> =
+            events[..=count].windows(2).map(|pair| pair[1].seconds_since(&pair[0])).collect::<Result<_>>()?;
+        ensure!(laps.iter().all(|&lap| lap > 0.0), "the GPU's timer gave zero for a kernel's time");
+        Ok(laps)
+    }
+
+    /// A batch is a fraction of a second or a single sample, and a throttle can stretch it twelvefold.
+    fn allowance_s(&self) -> f64 {
+        (self.launches_per_sample.get() as f64 + 2.0) * LONGEST_LAUNCH_S
+    }
+
+    fn spin(&self, seconds: f64) -> Result<()> {
+        self.queue_probe(self.spans.borrow().address(), seconds)
+    }
+
+    fn queue_probe(&self, span: Address<SmSpan>, seconds: f64) -> Result<()> {
+        let cycles = (seconds * self.latest_hz.get()) as u64;
+        self.probe.launch(&self.stream, Shape::ONE_THREAD, ProbeArgs { span, cycles })
+    }
+
+    fn reading(&self, lap: Lap) -> Result<f64> {
+        let hz = lap.cycles as f64 / (lap.seconds - self.overhead_s.get()).max(lap.seconds / 2.0);
+        ensure!((1e5..1e11).contains(&hz), "the GPU counted {} cycles in {} s", lap.cycles, lap.seconds);
+        self.latest_hz.set(hz);
+        Ok(hz)
+    }
+}
