@@ -8,6 +8,7 @@ mod cli;
 mod error;
 mod gpu;
 mod plan;
+mod process;
 mod record;
 mod run;
 mod service;
@@ -22,6 +23,7 @@ use std::process::ExitCode;
 use error::Exit;
 
 fn main() -> ExitCode {
+    process::take_own_name();
     let exit = cli::execute().unwrap_or_else(|error| {
         let exit = Exit::of(&error);
         if exit != Exit::CLOSED_OUTPUT {

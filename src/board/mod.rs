@@ -19,9 +19,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use clocks::{ClockPoint, ClockReader, ClockReading, ClockStatus, Domain, Setting, Sweep};
+pub use clocks::{ClockPoint, ClockReading, ClockStatus, Domain, Sweep};
 pub use family::Family;
-pub use pins::{Hold, Interference};
+pub use pins::Hold;
 use sysfs::Dir;
 
 use crate::error::bad_input;

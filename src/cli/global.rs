@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::board::sensors::Instruments;
+use crate::record::store;
 use crate::run::Site;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -43,7 +44,7 @@ impl Global {
     pub fn site(&self, instruments: Instruments) -> Result<Site> {
         Ok(Site {
             sysroot: self.sysroot.clone(),
-            state_dir: self.state_dir.clone().unwrap_or_default(),
+            state_dir: self.state_dir.clone().map_or_else(store::default_state_dir, Ok)?,
             instruments,
             worker_account: None,
         })

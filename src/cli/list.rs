@@ -1,13 +1,72 @@
-//! Not built yet.
+//! `jetbench list`: the benchmarks and devices, or a GPU's hardware counters.
 
 use anyhow::Result;
+use serde::Serialize;
 
-use super::Global;
-use crate::error::Exit;
+use super::{Global, print};
+use crate::bench::{self, Benchmark, Case, Runs};
+use crate::error::{Exit, bad_input};
+use crate::gpu::{self, Facts, Gpu, counters};
+use crate::plan::{DeviceChoice, WorkPlan};
+use crate::run::worker::cpu_info;
 
 #[derive(Debug, clap::Args)]
-pub struct Args {}
+pub struct Args {
+    /// List the GPU's hardware counters instead
+    #[arg(long)]
+    counters: bool,
+    /// The GPU whose counters to list
+    #[arg(long, value_name = "N", requires = "counters")]
+    device: Option<DeviceChoice>,
+}
 
-pub fn execute(_global: &Global, _args: Args) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+#[derive(Serialize)]
+struct Row {
+    kind: &'static str,
+    /// As `run` and `--device` take it.
+    name: String,
+    about: String,
+    in_suite: Option<bool>,
+    on_cpu: Option<bool>,
+}
+
+pub fn execute(global: &Global, args: Args) -> Result<Exit> {
+    if args.counters {
+        let ordinal = match args.device.unwrap_or_default() {
+            DeviceChoice::Auto => 0,
+            DeviceChoice::Gpu(ordinal) => ordinal,
+            DeviceChoice::Cpu => return Err(bad_input!("--device cpu: only a GPU has these counters")),
+        };
+        print::rows(global.format, counters::list(Gpu::open(ordinal)?.counter_target())?)?;
+        return Ok(Exit::OK);
+    }
+    let gpus = gpu::devices().unwrap_or_else(|error| {
+        print::note(&format!("no GPU is listed: {error:#}"));
+        Vec::new()
+    });
+    let devices =
+        gpus.iter().enumerate().map(|(ordinal, facts)| device_row(ordinal.to_string(), describe(facts)));
+    let rows =
+        bench::all().map(benchmark_row).chain(devices).chain([device_row("cpu".into(), cpu_info().name)]);
+    print::rows(global.format, rows)?;
+    Ok(Exit::OK)
+}
+
+fn benchmark_row(benchmark: &Benchmark) -> Row {
+    Row {
+        kind: "benchmark",
+        name: benchmark.name.into(),
+        about: benchmark.about.into(),
+        in_suite: Some(benchmark.runs == Runs::InSuite),
+        on_cpu: Some(benchmark.cases(&WorkPlan::default(), None).iter().any(Case::runs_on_cpu)),
+    }
+}
+
+fn device_row(name: String, about: String) -> Row {
+    Row { kind: "device", name, about, in_suite: None, on_cpu: None }
+}
+
+fn describe(facts: &Facts) -> String {
+    let (major, minor) = facts.compute_capability;
+    format!("{}, compute capability {major}.{minor}, {} SM", facts.name, facts.sms)
 }

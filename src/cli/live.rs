@@ -1,20 +1,127 @@
 //! Shows a run as it goes: data on stdout, progress and notes on stderr.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal};
+use std::time::Duration;
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Global;
+use super::print::{self, Results};
+use crate::error::Exit;
+use crate::record::{End, Event, Line, RunId, Task};
 use crate::run::{Observer, Update};
+use crate::text::printable;
 
-pub struct Live;
+pub struct Live {
+    results: Results,
+    verbose: u8,
+    has_shown_id: bool,
+    task: Task,
+    bar: Option<ProgressBar>,
+    /// The latest: a resumed run has several.
+    end: Option<End>,
+}
 
 impl Live {
-    pub fn new(_global: &Global) -> Self {
-        Self
+    pub fn new(global: &Global) -> Self {
+        let results = Results::new(global.format, global.verbose);
+        Self { results, verbose: global.verbose, has_shown_id: false, task: Task::Run, bar: None, end: None }
+    }
+
+    /// Shows whatever `run` reports, and then how it ended.
+    pub fn show(global: &Global, run: impl FnOnce(&mut Self) -> Result<Exit>) -> Result<Exit> {
+        let mut live = Self::new(global);
+        let exit = run(&mut live);
+        let finished = live.finish();
+        match exit? {
+            Exit::OK => finished.map(|()| Exit::OK).map_err(Into::into),
+            failed => Ok(failed),
+        }
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+        let finished = if self.has_shown_id { self.results.finish() } else { Ok(()) };
+        if let Some(End { message: Some(message), exit_code, .. }) = self.end {
+            match Exit(exit_code) {
+                Exit::CLOSED_OUTPUT => {}
+                Exit::VERDICT => print::news(&format!("failed: {message}")),
+                Exit::UNABLE | Exit::BAD_INPUT => print::news(&format!("error: {message}")),
+                _ => print::news(&message),
+            }
+        }
+        finished
+    }
+
+    fn show_id(&mut self, id: &str) {
+        if !std::mem::replace(&mut self.has_shown_id, true) {
+            print::news(&format!("run {id}"));
+        }
+    }
+
+    fn line(&mut self, line: &Line) -> io::Result<()> {
+        match line {
+            Line::Start(start) => {
+                self.task = start.task;
+                self.show_id(&start.stamp.run);
+            }
+            Line::Result(record) => self.results.push(record)?,
+            Line::Event(event) => self.event(event),
+            Line::End(end) => self.end = Some(End::clone(end)),
+            Line::Unknown => {}
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, event: &Event) {
+        self.show_id(&event.stamp.run);
+        print::news(&format!("{}: {}", event.case.as_ref().unwrap_or(&event.event), event.message));
+        for wrong in event.mismatches.iter().filter(|_| self.verbose > 1) {
+            print::news(&format!(
+                "  [{}] is {}, and should be {}",
+                wrong.index, wrong.actual_bits, wrong.expected_bits
+            ));
+        }
+    }
+
+    fn progress(&mut self, done: u64, total: u64, doing: &str) {
+        // Under `exec` the terminal is the command's.
+        if !io::stderr().is_terminal() || self.task == Task::Exec {
+            // A soak's records are its news, and there would be a line here every second.
+            if self.task != Task::Soak {
+                print::news(&format!("[{}/{total}] {doing}", done + 1));
+            }
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template("{spinner} {bar:16} {percent:>3}% {elapsed} {wide_msg}");
+            let bar =
+                ProgressBar::new(total).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+            bar.enable_steady_tick(Duration::from_millis(250));
+            bar
+        });
+        bar.set_length(total);
+        bar.set_position(done);
+        bar.set_message(printable(doing));
     }
 }
 
 impl Observer for Live {
+    fn accepted(&mut self, id: &RunId) {
+        self.show_id(id.as_str());
+    }
+
     fn update(&mut self, update: &Update) -> io::Result<()> {
-        writeln!(io::stdout(), "{}", serde_json::to_string(update)?)
+        let bar = self.bar.clone().unwrap_or_else(ProgressBar::hidden);
+        match update {
+            Update::Line(line) => return bar.suspend(|| self.line(line)),
+            Update::Note(note) => bar.suspend(|| print::note(note)),
+            Update::Progress { done, total, doing } => self.progress(*done, *total, doing),
+            Update::Cue(_) => {}
+        }
+        Ok(())
     }
 }

@@ -27,6 +27,7 @@ mod ssh_gate;
 mod status;
 mod supervise;
 mod watch;
+mod worker;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches};
@@ -98,6 +99,8 @@ enum Command {
     #[command(hide = true)]
     Guardian(guardian::Args),
     #[command(hide = true)]
+    Worker,
+    #[command(hide = true)]
     Relay(remote::relay::Args),
 }
 
@@ -141,6 +144,7 @@ fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {
         Command::SshGate(args) => ssh_gate::execute(global, args),
         Command::Manual(args) => manual::execute(global, args),
         Command::Supervise(args) => supervise::execute(global, args),
+        Command::Worker => worker::execute(),
         Command::Guardian(args) => guardian::execute(global, args),
         Command::Relay(args) => remote::relay::execute(global, args),
     }

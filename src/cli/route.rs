@@ -134,7 +134,7 @@ fn submission(args: &Args, job: &Job) -> Request {
 }
 
 fn print_detached(format: Format, id: &RunId) -> Result<Exit> {
-    print::note(&format!("run {id}"));
+    print::news(&format!("run {id}"));
     print::note(&format!("it is queued: follow it with `jetbench watch {id}`"));
     match format {
         Format::Json | Format::Csv => print::rows(format, [json!({ "run": id })])?,
@@ -146,7 +146,7 @@ fn print_detached(format: Format, id: &RunId) -> Result<Exit> {
 /// Makes a request about a run, and tells the observer its id and what it waits for.
 pub fn begin(client: &mut Client, request: Request, observer: &mut dyn Observer) -> Result<()> {
     let (id, ahead) = client.begin(request)?;
-    print::note(&format!("run {id}"));
+    observer.accepted(&id);
     if let Some(version) = client.other_version() {
         let ours = env!("CARGO_PKG_VERSION");
         observer

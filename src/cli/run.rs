@@ -5,9 +5,10 @@ use anyhow::Result;
 use super::live::Live;
 use super::plan_args::PlanArgs;
 use super::{Global, route};
-use crate::error::Exit;
-use crate::plan::SoakPlan;
-use crate::record::{RunId, Task};
+use crate::error::{Exit, bad_input};
+use crate::plan::{Plan, SoakPlan};
+use crate::record::Task;
+use crate::record::store::Store;
 use crate::run::{self, Job};
 
 #[derive(Debug, clap::Args)]
@@ -24,6 +25,12 @@ pub struct Args {
 pub fn execute(global: &Global, args: Args) -> Result<Exit> {
     let plan = args.plan.plan(SoakPlan::default())?;
     run::check(Task::Run, &plan)?;
-    let job = Job { id: RunId::new(), task: Task::Run, plan, origin: run::this_person(), resume: false };
-    route::submit(global, &args.route, job, &mut Live::new(global))
+    let mut job = Job::new(Task::Run, plan);
+    if let Some(run) = &args.resume {
+        if job.plan != Plan::default() {
+            return Err(bad_input!("--resume takes its settings from the run's log, so give no others"));
+        }
+        job = Job { id: Store::new(global.state_dir.as_deref()).find_logged(run)?.id, resume: true, ..job };
+    }
+    Live::show(global, |live| route::submit(global, &args.route, job, live))
 }

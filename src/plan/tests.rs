@@ -1,5 +1,6 @@
 //! Settings read alike however they were typed, and survive being stored.
 
+use crate::plan::work::Repeat;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 

@@ -21,6 +21,13 @@ pub struct Job {
     pub resume: bool,
 }
 
+impl Job {
+    /// A new run, for the person who started this process.
+    pub fn new(task: Task, plan: Plan) -> Self {
+        Self { id: RunId::new(), task, plan, origin: this_person(), resume: false }
+    }
+}
+
 /// Where and with what a run happens. It comes from the owner of the process, never from a client.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Site {
@@ -51,10 +58,15 @@ pub enum Update {
         doing: String,
     },
     Note(String),
+    /// For the half of `exec` that runs the command.
+    Cue(super::exec::Cue),
 }
 
 /// An error from an observer means that no one is listening, and ends the run.
 pub trait Observer {
+    /// The service has queued the run under this id.
+    fn accepted(&mut self, _id: &RunId) {}
+
     fn update(&mut self, update: &Update) -> io::Result<()>;
 }
 

@@ -3,21 +3,41 @@
 pub mod doctor;
 pub mod exec;
 mod job;
+mod limits;
+mod scribe;
+mod session;
+mod stop;
+mod suite;
+mod verdict;
+pub mod worker;
 
 use anyhow::Result;
 
 pub use job::{Account, Job, Observer, Site, Update, this_person};
+pub use session::Session;
+pub use stop::{Halt, Stop};
 
-use crate::error::Exit;
+use crate::bench;
+use crate::error::{Exit, bad_input};
+use crate::gpu::counters;
 use crate::plan::Plan;
 use crate::record::Task;
 
 /// Refuses a plan that is wrong on any board. It touches nothing.
-pub fn check(_task: Task, plan: &Plan) -> Result<()> {
-    plan.validate()
+pub fn check(task: Task, plan: &Plan) -> Result<()> {
+    plan.validate()?;
+    bench::select(&plan.benchmarks)?;
+    counters::check(plan.work.counters.as_deref().unwrap_or_default())?;
+    let soak_settings = Plan { soak: plan.soak.clone(), ..Plan::default() }.settings();
+    match soak_settings.keys().next() {
+        Some(key) if task != Task::Soak => {
+            Err(bad_input!("the plan sets '{key}', which is for `jetbench soak`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 /// Runs a job to its end. A signal ends it early, with the board put back and the log closed.
-pub fn supervise(_job: Job, _site: &Site, _observer: &mut dyn Observer) -> Result<Exit> {
-    anyhow::bail!("not built yet")
+pub fn supervise(job: Job, site: &Site, observer: &mut dyn Observer) -> Result<Exit> {
+    suite::run(Session::open(job, site, observer)?)
 }

@@ -62,9 +62,13 @@ fn write_line(out: &mut impl Write, format: Format, text: &str) -> io::Result<()
 }
 
 /// Tells the user something that is not data, on stderr.
+pub fn news(text: &str) {
+    // Data must still reach stdout when no one listens to the news.
+    let _ = writeln!(io::stderr(), "{}", printable_lines(text));
+}
+
 pub fn note(text: &str) {
-    // Data must still reach stdout when no one listens to the notes.
-    let _ = writeln!(io::stderr(), "note: {}", printable_lines(text));
+    news(&format!("note: {text}"));
 }
 
 fn write_table(

@@ -12,8 +12,7 @@ mod tree;
 use std::sync::mpsc::Receiver;
 use std::time::Duration;
 
-pub use keeper::keep;
-pub use messages::{Cue, MAX_WARMUP, Report, Request, Work};
+pub use messages::{Cue, Report};
 
 use super::{Job, Observer, Site};
 

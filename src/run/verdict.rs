@@ -1,0 +1,77 @@
+//! Whether the clock that a case saw is the one that was asked for.
+
+use crate::bench::MeasuredClock;
+use crate::board::ClockPoint;
+use crate::board::sensors::Readings;
+use crate::record::{Clock, ClockCause, ClockSource, ClockVerdict, SideClock};
+
+/// Counted cycles decide. Sysfs, which shows only what was programmed, stands in where none were counted.
+pub fn judge(
+    point: &ClockPoint,
+    counted: Option<MeasuredClock>,
+    readings: &Readings,
+    interference: Option<ClockCause>,
+    tolerance: f64,
+) -> Clock {
+    let measured = counted.or_else(|| shown_by_sysfs(readings));
+    let (verdict, cause) = match (point.gpu.hz.map(|hz| hz as f64), measured) {
+        _ if interference.is_some() => (ClockVerdict::Disturbed, interference),
+        (None, _) => (ClockVerdict::Unpinned, None),
+        (Some(hz), Some(measured)) if measured.lowest_hz < hz * (1.0 - tolerance) => {
+            (ClockVerdict::Throttled, readings.throttle_cause)
+        }
+        (Some(hz), Some(measured)) if measured.highest_hz > hz * (1.0 + tolerance) => {
+            (ClockVerdict::Disturbed, None)
+        }
+        _ if counted.is_some() => (ClockVerdict::Held, None),
+        _ => (ClockVerdict::Set, None),
+    };
+    let side = |requested_hz: Option<u64>, measured_hz: Option<u64>| {
+        requested_hz.or(measured_hz).map(|_| SideClock { requested_hz, measured_hz })
+    };
+    Clock {
+        requested_hz: point.gpu.hz,
+        measured_hz: measured.map(|measured| measured.median_hz.round() as u64),
+        lowest_hz: measured.map(|measured| measured.lowest_hz.round() as u64),
+        source: measured.map(|measured| measured.source),
+        verdict,
+        cause,
+        emc: side(point.emc.hz, readings.clocks.emc_hz),
+        cpu: side(point.cpu.hz, readings.clocks.cpu_hz),
+    }
+}
+
+fn shown_by_sysfs(readings: &Readings) -> Option<MeasuredClock> {
+    Some(MeasuredClock {
+        median_hz: readings.clocks.gpu_hz? as f64,
+        lowest_hz: readings.lowest_gpu_hz? as f64,
+        highest_hz: readings.highest_gpu_hz? as f64,
+        source: ClockSource::Sysfs,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn verdict(requested_hz: Option<u64>, counted: Option<(f64, f64)>) -> ClockVerdict {
+        let mut point = ClockPoint::default();
+        point.gpu.hz = requested_hz;
+        let counted = counted.map(|(lowest_hz, highest_hz)| MeasuredClock {
+            median_hz: highest_hz,
+            lowest_hz,
+            highest_hz,
+            source: ClockSource::Kernel,
+        });
+        judge(&point, counted, &Readings::default(), None, 0.01).verdict
+    }
+
+    #[test]
+    fn the_request_is_the_measure_and_one_bad_sample_counts() {
+        assert_eq!(verdict(Some(76_800_000), Some((76.5e6, 77e6))), ClockVerdict::Held);
+        assert_eq!(verdict(Some(921_600_000), Some((900e6, 921.6e6))), ClockVerdict::Throttled);
+        assert_eq!(verdict(Some(307_200_000), Some((307.2e6, 384e6))), ClockVerdict::Disturbed);
+        assert_eq!(verdict(Some(307_200_000), None), ClockVerdict::Set);
+        assert_eq!(verdict(None, Some((1e9, 2e9))), ClockVerdict::Unpinned);
+    }
+}
