@@ -6,6 +6,7 @@ use std::path::Path;
 
 use serde_json::Value;
 
+use crate::record::RunId;
 use crate::record::read::Reader;
 use crate::run::{Observer, Update};
 
@@ -48,6 +49,10 @@ impl<'a> Mirror<'a> {
 }
 
 impl Observer for Mirror<'_> {
+    fn accepted(&mut self, id: &RunId) {
+        self.observer.accepted(id);
+    }
+
     fn update(&mut self, update: &Update) -> io::Result<()> {
         if let Update::Line(line) = update {
             self.copy(|| serde_json::to_string(line).ok());
