@@ -60,10 +60,11 @@ impl Axis {
         let (low, high) = span.0.unwrap_or((1.0, 1.0));
         let (range, ticks) = match quantity.scale {
             Scale::FromZero => linear(low.min(0.0), if high > 0.0 { high * 1.02 } else { 1.0 }),
-            Scale::Plain if high - low <= high.abs() * 1e-3 => {
-                linear(low - low.abs() * 0.05 - 1.0, high + high.abs() * 0.05 + 1.0)
+            Scale::Plain => {
+                // A narrower axis would make noise look like a trend.
+                let padding = ((high.abs() * 0.08).max(1e-3) - (high - low)).max(0.0) / 2.0;
+                linear(low - padding, high + padding)
             }
-            Scale::Plain => linear(low, high),
             Scale::Log => decades(low / 1.25, high * 1.25),
             Scale::Log2 | Scale::Bytes => octaves(low / 1.25, high * 1.25),
         };

@@ -59,7 +59,7 @@ impl Chart {
         let (x, y) =
             (Axis::fit(&self.x, all().map(|point| point.0)), Axis::fit(&self.y, all().map(|point| point.1)));
         let (x_title, y_title) = (x.title(), y.title());
-        let mut chart = frame(area, 54).build_cartesian_2d(x, y)?;
+        let mut chart = frame(area, 60).build_cartesian_2d(x, y)?;
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(x_title)
             .y_desc(y_title)
