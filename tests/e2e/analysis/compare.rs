@@ -1,0 +1,80 @@
+//! `compare`, of two runs and of folders.
+
+use super::*;
+
+#[test]
+fn a_regression_is_named_with_what_changed() {
+    let on =
+        |l4t: &str, seconds| log(json!({"board": {"l4t": l4t}}), &[result("a", seconds), result("b", 1.0)]);
+    let machine = machine_with(&[("old", &on("32.7.1", 1.0)), ("new", &on("32.7.4", 1.25))]);
+    let table = machine.run("compare old new").expect(1).stdout;
+    assert_has(&table, &["-20.0%", "L4T", "32.7.1", "32.7.4", "t-test", "Regression: 1 slower, 1 same."]);
+    let data = machine.results("compare old new", 1).remove(0);
+    assert_eq!(data["differences"], json!([{"what": "L4T", "old": "32.7.1", "new": "32.7.4"}]));
+    assert_eq!(data["cases"][0]["verdict"], "slower");
+    assert!(machine.run("compare old new --format markdown").expect(1).stdout.starts_with("Regression"));
+    machine.run("compare old new --threshold 25%").expect(0);
+    assert_has(&machine.run("compare new old").expect(0).stdout, &["1 faster"]);
+}
+
+#[test]
+fn a_run_that_is_not_whole_never_passes() {
+    let whole = log(json!({}), &[result("a", 1.0)]);
+    let damaged = format!("###\n{whole}");
+    let machine = machine_with(&[
+        ("whole", &whole),
+        ("cut", without_end(&whole)),
+        ("damaged", &damaged),
+        ("empty", ""),
+    ]);
+    machine.run("compare whole whole").expect(0);
+    for (runs, said) in [
+        ("whole cut", "incomplete"),
+        ("whole damaged", "damaged"),
+        ("whole empty", "lacks 1 case"),
+        ("empty empty", "No case"),
+    ] {
+        assert_has(&machine.run(&format!("compare {runs}")).expect(4).stdout, &[said]);
+    }
+    machine.run("compare whole").expect(2).says(&["two runs"]);
+}
+
+/// Cloned cards: one host name, and an id each.
+fn board(id: &str, model: &str, run_seq: u64, seconds: f64) -> String {
+    let board = json!({"id": id, "hostname": "nano", "model": model});
+    log(
+        json!({"run": format!("{id}-{run_seq}"), "run_seq": run_seq, "board": board}),
+        &[result("a", seconds)],
+    )
+}
+
+#[test]
+fn a_folder_names_the_board_that_stands_out_from_its_kind() {
+    let machine = machine_with(&[
+        ("fleet/one/runs/1.jsonl", &board("one", "Nano", 1, 3.0)),
+        ("fleet/one/runs/2.jsonl", &board("one", "Nano", 2, 1.0)),
+        ("fleet/two.jsonl", &board("two", "Nano", 1, 1.005)),
+        ("fleet/three.jsonl", &board("three", "Nano", 1, 0.995)),
+        ("fleet/slow.jsonl", &board("slow", "Nano", 1, 1.3)),
+        ("fleet/orin.jsonl", &board("orin", "Orin", 1, 0.1)),
+        ("fleet/inventory.csv", "host,rack\nnano,4\n"),
+    ]);
+    let table = machine.run("compare fleet").expect(1).stdout;
+    assert_has(&table, &["1 board stands out: nano (slow).", "Orin: 1 board, too few to compare"]);
+    fs::remove_file(machine.path("fleet/slow.jsonl")).unwrap();
+    assert_eq!(machine.results("compare fleet", 0)[0]["findings"], json!([]));
+}
+
+#[test]
+fn two_folders_are_compared_board_by_board() {
+    let machine = machine_with(&[
+        ("old/a.jsonl", &board("a", "Nano", 1, 1.0)),
+        ("old/b.jsonl", &board("b", "Nano", 1, 2.0)),
+        ("old/c.jsonl", &board("c", "Nano", 1, 1.0)),
+        ("new/a.jsonl", &board("a", "Nano", 2, 1.5)),
+        ("new/b.jsonl", &board("b", "Nano", 2, 2.0)),
+    ]);
+    let codes: Vec<_> =
+        machine.results("compare old new", 1).iter().map(|board| board["exit_code"].clone()).collect();
+    assert_eq!(codes, [1, 0, 4]);
+}
