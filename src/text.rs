@@ -31,6 +31,17 @@ pub fn si(value: f64, unit: &str) -> String {
     format!("{scaled:.decimals$} {}{unit}", PREFIXES[(thousands + 4.0) as usize])
 }
 
+/// To the second, as `2h 5m 10s`, and below a second to the millisecond.
+pub fn duration(seconds: f64) -> String {
+    let milliseconds = if seconds < 1.0 { (seconds * 1e3).round() } else { seconds.round() * 1e3 };
+    humantime::format_duration(std::time::Duration::from_millis(milliseconds as u64)).to_string()
+}
+
+/// `1 result`, `2 results`.
+pub fn count(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// Up to three of `known` that `typed` may be a slip for, the likeliest first.
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
     let typed: String = typed.to_lowercase().chars().take(100).collect();

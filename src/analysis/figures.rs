@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Origin, Record, Trigger, word};
 use crate::text::si;
+pub use crate::text::{count, duration};
 
 /// The symbol of a `work_unit`.
 pub fn symbol(work_unit: &str) -> &str {
@@ -34,11 +35,6 @@ pub fn seconds(seconds: f64) -> String {
         ..120 => si(seconds, "s"),
         _ => duration(seconds),
     }
-}
-
-/// To the second, as `2h 5m 10s`.
-pub fn duration(seconds: f64) -> String {
-    humantime::format_duration(std::time::Duration::from_secs(seconds.round() as u64)).to_string()
 }
 
 pub fn megahertz(hz: u64) -> String {
@@ -101,11 +97,6 @@ pub fn caveat(board: &BoardInfo, device: Option<&DeviceInfo>) -> Option<&'static
     } else {
         device.filter(|device| device.kind == DeviceKind::Cpu).map(|_| "This ran on the CPU, not on a GPU.")
     }
-}
-
-/// `1 result`, `2 results`.
-pub fn count(count: u64, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 pub fn energy(joules: f64, work_unit: &str) -> String {

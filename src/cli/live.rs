@@ -6,27 +6,42 @@ use std::time::Duration;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Global;
 use super::print::{self, Results};
+use super::{Format, Global};
+use crate::analysis::figures;
+use crate::analysis::report::soak_facts;
 use crate::error::Exit;
-use crate::record::{End, Event, Line, RunId, Task};
+use crate::record::{End, Event, Line, RunId, RunVerdict, SoakSummary, Task};
 use crate::run::{Observer, Update};
 use crate::text::printable;
 
 pub struct Live {
     results: Results,
+    format: Format,
     verbose: u8,
     has_shown_id: bool,
     task: Task,
     bar: Option<ProgressBar>,
+    /// A soak's latest progress, where there is no terminal to show it on.
+    doing: Option<String>,
     /// The latest: a resumed run has several.
     end: Option<End>,
 }
 
 impl Live {
     pub fn new(global: &Global) -> Self {
-        let results = Results::new(global.format, global.verbose);
-        Self { results, verbose: global.verbose, has_shown_id: false, task: Task::Run, bar: None, end: None }
+        let Global { format, verbose, .. } = *global;
+        let results = Results::new(format, verbose);
+        Self {
+            results,
+            format,
+            verbose,
+            has_shown_id: false,
+            task: Task::Run,
+            bar: None,
+            doing: None,
+            end: None,
+        }
     }
 
     /// Shows whatever `run` reports, and then how it ended.
@@ -44,7 +59,10 @@ impl Live {
         if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
-        let finished = if self.has_shown_id { self.results.finish() } else { Ok(()) };
+        let mut finished = if self.has_shown_id { self.results.finish() } else { Ok(()) };
+        if let Some(End { soak: Some(soak), verdict, .. }) = &self.end {
+            finished = finished.and_then(|()| sum_up(self.format, soak, *verdict));
+        }
         if let Some(End { message: Some(message), exit_code, .. }) = self.end {
             match Exit(exit_code) {
                 Exit::CLOSED_OUTPUT => {}
@@ -68,7 +86,11 @@ impl Live {
                 self.task = start.task;
                 self.show_id(&start.stamp.run);
             }
-            Line::Result(record) => self.results.push(record)?,
+            Line::Result(record) => {
+                self.results.push(record)?;
+                let shows_rows = matches!(self.format, Format::Table | Format::Markdown);
+                self.doing.take().filter(|_| !shows_rows).inspect(|doing| print::news(doing));
+            }
             Line::Event(event) => self.event(event),
             Line::End(end) => self.end = Some(End::clone(end)),
             Line::Unknown => {}
@@ -78,7 +100,8 @@ impl Live {
 
     fn event(&mut self, event: &Event) {
         self.show_id(&event.stamp.run);
-        print::news(&format!("{}: {}", event.case.as_ref().unwrap_or(&event.event), event.message));
+        let subject = event.case.as_deref().map_or_else(|| event.event.clone(), figures::short_case);
+        print::news(&format!("{subject}: {}", event.message));
         for wrong in event.mismatches.iter().filter(|_| self.verbose > 1) {
             print::news(&format!(
                 "  [{}] is {}, and should be {}",
@@ -90,8 +113,10 @@ impl Live {
     fn progress(&mut self, done: u64, total: u64, doing: &str) {
         // Under `exec` the terminal is the command's.
         if !io::stderr().is_terminal() || self.task == Task::Exec {
-            // A soak's records are its news, and there would be a line here every second.
-            if self.task != Task::Soak {
+            // A soak would have two lines here every second, so its news waits for a record.
+            if self.task == Task::Soak {
+                self.doing = Some(doing.into());
+            } else {
                 print::news(&format!("[{}/{total}] {doing}", done + 1));
             }
             return;
@@ -107,6 +132,24 @@ impl Live {
         bar.set_position(done);
         bar.set_message(printable(doing));
     }
+}
+
+/// A soak's figures and verdict. Beside JSON or CSV, which hold the results only, they are news.
+fn sum_up(format: Format, soak: &SoakSummary, verdict: RunVerdict) -> io::Result<()> {
+    let outcome = match verdict {
+        RunVerdict::Pass => "passed",
+        _ if verdict == RunVerdict::Fail || !soak.failures.is_empty() => "FAILED",
+        _ => "has no verdict",
+    };
+    let facts = soak_facts(soak).into_iter().map(|(name, value)| format!("{name:22} {value}"));
+    let verdict = format!("The soak {outcome}, after {} under load.", figures::duration(soak.elapsed_s));
+    [String::new()].into_iter().chain(facts).chain([verdict]).try_for_each(|line| match format {
+        Format::Table | Format::Markdown => print::line(format, &line),
+        Format::Json | Format::Csv => {
+            print::news(&line);
+            Ok(())
+        }
+    })
 }
 
 impl Observer for Live {

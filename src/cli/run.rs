@@ -23,9 +23,13 @@ pub struct Args {
 }
 
 pub fn execute(global: &Global, args: Args) -> Result<Exit> {
-    let plan = args.plan.plan(SoakPlan::default())?;
-    run::check(Task::Run, &plan)?;
-    let mut job = Job::new(Task::Run, plan);
+    carry_out(global, Task::Run, &args, SoakPlan::default())
+}
+
+pub fn carry_out(global: &Global, task: Task, args: &Args, soak: SoakPlan) -> Result<Exit> {
+    let plan = args.plan.plan(soak)?;
+    run::check(task, &plan)?;
+    let mut job = Job::new(task, plan);
     if let Some(run) = &args.resume {
         if job.plan != Plan::default() {
             return Err(bad_input!("--resume takes its settings from the run's log, so give no others"));

@@ -35,7 +35,7 @@ pub struct SoakPlan {
     #[arg(long, value_name = "FREQ")]
     #[serde(alias = "min-clock")]
     pub min_clock: Option<Hertz>,
-    /// Stop at this temperature. Left out: below the board's shutdown point
+    /// Stop at this temperature. Left out: 3C below the board's shutdown point
     #[arg(long, value_name = "TEMP")]
     #[serde(alias = "stop-temp")]
     pub stop_temp: Option<Celsius>,
@@ -47,6 +47,16 @@ pub struct SoakPlan {
     #[arg(long, value_name = "N")]
     #[serde(alias = "max-reboots")]
     pub max_reboots: Option<Count<0, 1_000_000>>,
+}
+
+impl SoakPlan {
+    pub fn duration(&self) -> Seconds {
+        self.duration.unwrap_or(Seconds(600.0))
+    }
+
+    pub fn interval(&self) -> Seconds {
+        self.interval.unwrap_or(Seconds(10.0))
+    }
 }
 
 words!(OnReboot, "end or resume", { End = "end", Resume = "resume" });

@@ -107,6 +107,12 @@ pub struct Event {
     pub event: String,
     pub case: Option<String>,
     pub message: String,
+    /// A soak's time under load.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub elapsed_s: Option<f64>,
+    /// How many threads or elements were wrong in a soak's round.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wrong_count: Option<u64>,
     /// The first of the wrong threads or elements.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub mismatches: Vec<Mismatch>,

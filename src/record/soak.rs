@@ -22,8 +22,11 @@ pub struct SoakSummary {
     pub rounds: Rounds,
     pub reboots: u64,
     pub first_throttle_s: Option<f64>,
+    /// The hottest zone's median over the last quarter of the soak, or its last ten minutes if that is less.
     pub steady_c: Option<f64>,
     pub steady_hz: Option<u64>,
+    /// How fast the temperature still rose in that time. Null if it had settled.
+    pub warming_c_per_s: Option<f64>,
     pub max_c: Option<f64>,
     pub lowest_hz: Option<u64>,
     pub min_input_v: Option<f64>,

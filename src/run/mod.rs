@@ -6,6 +6,7 @@ mod job;
 mod limits;
 mod scribe;
 mod session;
+pub mod soak;
 mod stop;
 mod suite;
 mod verdict;
@@ -28,16 +29,19 @@ pub fn check(task: Task, plan: &Plan) -> Result<()> {
     plan.validate()?;
     bench::select(&plan.benchmarks)?;
     counters::check(plan.work.counters.as_deref().unwrap_or_default())?;
+    if task == Task::Soak {
+        return soak::check(plan);
+    }
     let soak_settings = Plan { soak: plan.soak.clone(), ..Plan::default() }.settings();
     match soak_settings.keys().next() {
-        Some(key) if task != Task::Soak => {
-            Err(bad_input!("the plan sets '{key}', which is for `jetbench soak`"))
-        }
-        _ => Ok(()),
+        Some(key) => Err(bad_input!("the plan sets '{key}', which is for `jetbench soak`")),
+        None => Ok(()),
     }
 }
 
 /// Runs a job to its end. A signal ends it early, with the board put back and the log closed.
 pub fn supervise(job: Job, site: &Site, observer: &mut dyn Observer) -> Result<Exit> {
-    suite::run(Session::open(job, site, observer)?)
+    // The task of a run that is resumed is known only once its log is open.
+    let session = Session::open(job, site, observer)?;
+    if session.job.task == Task::Soak { soak::run(session) } else { suite::run(session) }
 }

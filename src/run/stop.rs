@@ -34,6 +34,11 @@ impl Stop {
         Ok(stop)
     }
 
+    /// Stops the workers from another thread, as a signal would.
+    pub fn now(&self) {
+        let _ = self.0.compare_exchange(0, Signal::SIGTERM as usize, Ordering::Relaxed, Ordering::Relaxed);
+    }
+
     pub fn signal(&self) -> Option<Signal> {
         Signal::try_from(self.0.load(Ordering::Relaxed) as i32).ok()
     }

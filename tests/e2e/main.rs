@@ -7,6 +7,7 @@ mod exec;
 mod pins;
 mod sensors;
 mod service;
+mod soak;
 mod suite;
 mod support;
 mod virtual_board;

@@ -12,7 +12,7 @@ use crate::plan::{OnReboot, Plan};
 use crate::record::log::RunLog;
 use crate::record::store::{self, Store};
 use crate::record::{End, EndReason, Event, Line, RunId, RunVerdict, Start, Status, Task, Trigger};
-use crate::run::Job;
+use crate::run::{Job, soak};
 
 const DEFAULT_MAX_REBOOTS: u64 = 3;
 
@@ -54,7 +54,7 @@ pub fn settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Settled 
 }
 
 fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Result<Settled> {
-    let (mut log, lines) = RunLog::reopen(state_dir, id)?;
+    let (mut log, mut lines) = RunLog::reopen(state_dir, id)?;
     let Some(Line::Start(start)) = lines.first() else { return Ok(Settled::Ended) };
     let job = resumption(id.clone(), start)?;
     let resumable = survives_reboots(&job) && cut != Cut::Crash;
@@ -77,7 +77,9 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
         reboots += 1;
         let stamp = log.stamp(board.boot());
         let event = Event { stamp, event: "reboot".into(), message: message.clone(), ..Event::default() };
-        log.append(&Line::Event(Box::new(event)))?;
+        let line = Line::Event(Box::new(event));
+        log.append(&line)?;
+        lines.push(line);
     }
     if resumable {
         let allowed = job.plan.soak.max_reboots.map_or(DEFAULT_MAX_REBOOTS, |count| count.0);
@@ -97,7 +99,8 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
         reason: if cut == Cut::Reboot { EndReason::Reboot } else { EndReason::Error },
         exit_code: if failed { Exit::VERDICT } else { Exit::UNABLE }.0,
         message: Some(message),
-        soak: None,
+        soak: (job.task == Task::Soak)
+            .then(|| soak::summarise(&job.plan.soak, &lines, board.clock_tolerance())),
     };
     log.append(&Line::End(Box::new(end)))?;
     Ok(Settled::Ended)

@@ -1,0 +1,121 @@
+//! One worker, kept busy with rounds of its cases in turn.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::SyncSender;
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::schedule::Schedule;
+use crate::bench::{Conditions, Outcome};
+use crate::board::Board;
+use crate::plan::{DeviceChoice, Plan, Seconds, Size, WorkPlan};
+use crate::record::Status;
+use crate::run::worker::{CaseName, Offer, Worker};
+use crate::run::{Session, Stop};
+
+/// Every launch of these bears on the check. That is why the stream is `nstream`, which adds to its output.
+const DEFAULT_LOAD: [&str; 5] = ["fma.f32", "reg", "shm", "glb", "stream.nstream"];
+const CPU_LOAD: [&str; 2] = ["reg", "stream.nstream"];
+/// Three such arrays are past any Jetson's caches, and leave the memory to the GPU.
+const CPU_ARRAY: Size = Size::Bytes(8 << 20);
+/// A round ends between samples, so a pulse needs short ones.
+const PULSED_SAMPLE: Seconds = Seconds(0.02);
+/// Keeps a GPU that stays dead from filling the log.
+const WAIT_AFTER_FAILURES: Duration = Duration::from_secs(1);
+
+pub struct Load {
+    worker: Worker,
+    /// False for the load that `--with-cpu` adds.
+    is_main: bool,
+}
+
+pub struct Round {
+    pub name: CaseName,
+    pub outcome: Outcome,
+    pub is_main: bool,
+    pub ended_s: f64,
+    /// The case was skipped before it had ever run, and gets no more turns.
+    pub is_left_out: bool,
+}
+
+impl Load {
+    /// The main load comes first.
+    pub fn start_all(session: &mut Session) -> Result<Vec<Self>> {
+        let Plan { mut benchmarks, mut work, soak, .. } = session.job.plan.clone();
+        if benchmarks.is_empty() {
+            benchmarks = DEFAULT_LOAD.map(String::from).into();
+        }
+        let sample = soak.pulse.map(|_| PULSED_SAMPLE);
+        work.time = work.time.or(sample.filter(|_| work.iterations.is_none()));
+        (work.counters, work.warp_timers) = (None, false);
+        let cpu_work = WorkPlan {
+            device: Some(DeviceChoice::Cpu),
+            threads: work.threads,
+            size: Some(CPU_ARRAY),
+            time: sample,
+            ..WorkPlan::default()
+        };
+        let mut start = |benchmarks, work, is_main| -> Result<Self> {
+            Ok(Self { worker: session.start_worker(&Plan { benchmarks, work, ..Plan::default() })?, is_main })
+        };
+        let mut loads = vec![start(benchmarks, work, true)?];
+        if soak.with_cpu && loads[0].offer().gpu.is_some() {
+            loads.push(start(CPU_LOAD.map(String::from).into(), cpu_work, false)?);
+        }
+        Ok(loads)
+    }
+
+    pub fn offer(&self) -> &Offer {
+        &self.worker.offer
+    }
+
+    /// Goes on until the time is up and every case has had a turn, or until the run is stopped.
+    pub fn keep_going(
+        mut self,
+        schedule: Schedule,
+        board: &Board,
+        conditions: &Conditions,
+        stop: &Stop,
+        rounds: &SyncSender<Round>,
+    ) -> Option<()> {
+        let mut turns: VecDeque<usize> = (0..self.offer().cases.len()).collect();
+        let mut untried = turns.len();
+        let (mut is_awake, mut last_failed) = (false, false);
+        while untried > 0 || schedule.now_s() < schedule.duration_s {
+            let now_s = schedule.now_s();
+            if let Some(rest_s) = schedule.rest_s(now_s) {
+                stop.sleep(Duration::from_secs_f64(rest_s)).ok()?;
+                continue;
+            }
+            let case = *turns.front()?;
+            let conditions =
+                Conditions { available_bytes: board.available_memory_bytes(), ..conditions.clone() };
+            let seconds = if is_awake { schedule.round_s(now_s, turns.len()) } else { 0.0 };
+            let mut outcome = self.worker.round(case, conditions, seconds);
+            let failed = match outcome.status {
+                Status::Interrupted => return None,
+                status => !matches!(status, Status::Ok | Status::Wrong),
+            };
+            let is_left_out = outcome.status == Status::Skipped && untried > 0;
+            // A new worker's first, brief round wakes the GPU. It is checked, but its clock proves nothing.
+            if !is_awake {
+                outcome.clock = None;
+            }
+            if is_awake || failed {
+                untried = untried.saturating_sub(1);
+                turns.pop_front();
+                turns.extend((!is_left_out).then_some(case));
+            }
+            is_awake = !outcome.poisons_worker() && (is_awake || !failed);
+            let name = self.offer().cases[case].clone();
+            rounds
+                .send(Round { name, outcome, is_main: self.is_main, ended_s: schedule.now_s(), is_left_out })
+                .ok()?;
+            if std::mem::replace(&mut last_failed, failed && !is_left_out) && last_failed {
+                stop.sleep(WAIT_AFTER_FAILURES).ok()?;
+            }
+        }
+        Some(())
+    }
+}

@@ -1,0 +1,1 @@
+//! `soak` and `check`.
