@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::fd::AsRawFd;
+use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
@@ -16,6 +17,7 @@ use crate::board::Board;
 
 /// Time for one averaged reading of either chip, with the 10% by which its oscillator may be slow.
 const CONVERSION: Duration = Duration::from_millis(105);
+const PATIENCE: Duration = Duration::from_secs(5);
 /// No Jetson runs on less.
 const LOWEST_SUPPLY_V: f64 = 3.0;
 
@@ -32,6 +34,15 @@ impl Meter {
 
     /// No register is written until the device has shown itself to be the chip that was named.
     pub fn open(board: &Board, spec: MeterSpec) -> Result<Self> {
+        // A transfer on a jammed bus can't be interrupted, only left behind.
+        let (board, (sender, opened)) = (board.clone(), mpsc::channel());
+        thread::Builder::new().spawn(move || drop(sender.send(Self::set_up(&board, spec))))?;
+        opened
+            .recv_timeout(PATIENCE)
+            .map_err(|_| anyhow!("the bus gives no answer: check SDA and SCL for a short"))?
+    }
+
+    fn set_up(board: &Board, spec: MeterSpec) -> Result<Self> {
         let bus = connect(board, spec)?;
         let config_before = read_register(&bus, ina::CONFIG).with_context(|| {
             format!("nothing answers at {:#x} (check the wiring; {})", spec.address, where_to_look(board))

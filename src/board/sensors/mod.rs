@@ -50,6 +50,7 @@ pub struct Readings {
     pub highest_gpu_hz: Option<u64>,
     /// What to blame, should the clock turn out to have been slow.
     pub throttle_cause: Option<ClockCause>,
+    pub had_over_current: bool,
     /// Why each absent or doubtful figure is so.
     pub notes: Vec<String>,
 }
@@ -132,6 +133,7 @@ impl Sensors {
             lowest_gpu_hz: clocks.gpu_hz.lowest(),
             highest_gpu_hz: clocks.gpu_hz.highest(),
             throttle_cause: self.signs.cause(&sampled),
+            had_over_current: self.signs.had_over_current(&sampled),
             notes,
         }
     }

@@ -35,16 +35,14 @@ impl ThrottleSigns {
     }
 
     pub fn cause(&self, sampled: &Sampled) -> Option<ClockCause> {
-        let seen = |&id: &SensorId| sampled.tally(id).level;
-        if self.cooling.iter().map(seen).any(|state| state.highest > Some(0.0)) {
-            Some(ClockCause::Heat)
-        } else {
-            self.over_current
-                .iter()
-                .map(seen)
-                .any(|count| count.highest > count.lowest)
-                .then_some(ClockCause::OverCurrent)
+        if self.cooling.iter().any(|&id| sampled.tally(id).level.highest > Some(0.0)) {
+            return Some(ClockCause::Heat);
         }
+        self.had_over_current(sampled).then_some(ClockCause::OverCurrent)
+    }
+
+    pub fn had_over_current(&self, sampled: &Sampled) -> bool {
+        self.over_current.iter().map(|&id| sampled.tally(id).level).any(|count| count.highest > count.lowest)
     }
 }
 

@@ -5,7 +5,7 @@
 
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader};
-use std::os::fd::AsFd;
+use std::os::fd::{AsFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
@@ -24,6 +24,7 @@ use super::marks::{EventsPipe, Marks};
 use super::messages::{Cue, Ending, Finish, Report, send};
 use super::person::Person;
 use super::tree::{Warning, end_descendants};
+use crate::run::stop::is_ignored;
 
 struct Keeper<'a> {
     link: BufReader<UnixStream>,
@@ -35,7 +36,12 @@ struct Keeper<'a> {
 }
 
 /// Runs the command once for each cue that comes over `link`, until that closes.
-pub fn keep(link: UnixStream, command: &[OsString], timeout: Option<Duration>) -> Result<()> {
+pub fn keep(link: RawFd, command: &[OsString], timeout: Option<Duration>) -> Result<()> {
+    // SAFETY: this sets a flag, so that the command won't inherit the link, and fails unless it is open.
+    Errno::result(unsafe { libc::fcntl(link, libc::F_SETFD, libc::FD_CLOEXEC) })
+        .context("--keeper is internal")?;
+    // SAFETY: the descriptor is open, and was left to this process for this use alone.
+    let link = unsafe { UnixStream::from_raw_fd(link) };
     // An emulator may refuse. Then only processes that have lost their parent can escape.
     let _ = prctl::set_child_subreaper(true);
     let (signals, original_mask) = catch_signals().context("cannot watch for signals")?;
@@ -175,20 +181,17 @@ fn reap(command: Pid) -> Option<Ending> {
     }
 }
 
-/// Turns signals into something to poll. One that we were told to ignore, as by nohup, stays ignored.
+/// The signals that end a run. One that this process was told to ignore, as by nohup, stays ignored.
+pub fn stop_signals() -> SigSet {
+    let signals = [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT];
+    signals.into_iter().filter(|&signal| !is_ignored(signal)).collect()
+}
+
+/// Turns signals into something to poll. Also returns the mask from before.
 fn catch_signals() -> Result<(SignalFd, SigSet), Errno> {
-    let mut caught = SigSet::from(Signal::SIGCHLD);
-    for ending in [Signal::SIGINT, Signal::SIGTERM, Signal::SIGHUP, Signal::SIGQUIT] {
-        // SAFETY: no handler is installed; the disposition is only looked at, and put back.
-        let before = unsafe {
-            signal(ending, SigHandler::SigIgn).and_then(|before| signal(ending, before).map(|_| before))
-        }?;
-        if !matches!(before, SigHandler::SigIgn) {
-            caught.add(ending);
-        }
-    }
     // SAFETY: the default disposition is no handler. If SIGCHLD were ignored, exit codes would be lost.
     unsafe { signal(Signal::SIGCHLD, SigHandler::SigDfl) }?;
+    let caught = stop_signals() | Signal::SIGCHLD;
     let original_mask = caught.thread_swap_mask(SigmaskHow::SIG_BLOCK)?;
     Ok((SignalFd::with_flags(&caught, SfdFlags::SFD_NONBLOCK | SfdFlags::SFD_CLOEXEC)?, original_mask))
 }

@@ -4,24 +4,18 @@
 //! command, always on the side of the person who asked. [`Cue`]s go one way and [`Report`]s the other.
 
 mod keeper;
+mod link;
 mod marks;
 mod messages;
 mod person;
+mod progress;
+mod recorder;
+mod runner;
+mod series;
+mod stretches;
 mod tree;
 
-use std::sync::mpsc::Receiver;
-use std::time::Duration;
-
-pub use messages::{Cue, Report};
-
-use super::{Job, Observer, Site};
-
-pub fn record(
-    _job: Job,
-    _site: &Site,
-    _observer: &mut dyn Observer,
-    _reports: Receiver<Report>,
-    _limit: Option<Duration>,
-) -> anyhow::Result<crate::error::Exit> {
-    anyhow::bail!("not built yet")
-}
+pub use keeper::keep;
+pub use messages::{Cue, MAX_WARMUP, Report, Request, Work};
+pub use recorder::record;
+pub use runner::{Program, Runner};

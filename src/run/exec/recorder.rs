@@ -1,0 +1,118 @@
+//! The half of `exec` that holds the board: it pins each clock, cues the runs, and logs what they came to.
+
+use std::sync::mpsc::Receiver;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+
+use super::link::Link;
+use super::messages::{Cue, Finish, Report, Request};
+use super::progress::Progress;
+use super::series::Series;
+use super::stretches::Stretches;
+use crate::board::ClockPoint;
+use crate::error::{Exit, bad_input};
+use crate::record::{ClockCause, ClockVerdict, EndReason, Status};
+use crate::run::worker::CaseName;
+use crate::run::{Halt, Job, Observer, Session, Site, Update};
+
+/// Runs an `exec` to its end. `limit` is how long the service lets it hold the board.
+pub fn record(
+    job: Job,
+    site: &Site,
+    observer: &mut dyn Observer,
+    reports: Receiver<Report>,
+    limit: Option<Duration>,
+) -> Result<Exit> {
+    let link = Link::new(reports, limit)?;
+    let request = match link.next_report() {
+        Ok(Report::Request(request)) => request,
+        Ok(_) => return Err(bad_input!("an exec's first report must be its request")),
+        Err(error) => return Err(link.explain(error)),
+    };
+    request.validate()?;
+    let session = Session::open(job, site, observer)?;
+    let name = CaseName { bench: "exec".into(), subject: format!("exec {}", request.name) };
+    let cases = session.points.iter().map(|point| name.at(point)).collect();
+    let repeat = session.job.plan.work.repeat.map_or(1, |repeat| repeat.0);
+    let progress = Progress::new(&session.points, request.warmup, repeat);
+    let stretches = Stretches::default();
+    let mut recorder = Recorder { link, request, name, repeat, progress, stretches };
+    session.carry_out(cases, |session| recorder.sweep(session).map_err(|error| recorder.link.explain(error)))
+}
+
+struct Recorder {
+    link: Link,
+    request: Request,
+    name: CaseName,
+    repeat: u64,
+    progress: Progress,
+    stretches: Stretches,
+}
+
+impl Recorder {
+    fn sweep(&mut self, session: &mut Session) -> Result<()> {
+        self.progress.forecast().map_or(Ok(()), |forecast| session.note(forecast))?;
+        for point in session.points.clone() {
+            self.link.stop.check()?;
+            session.move_to(&point)?;
+            let mut series = Series::default();
+            let ran = self.run_series(session, &point, &mut series).map_err(|error| self.link.explain(error));
+            if let Err(error) = &ran {
+                series.fail(Status::Interrupted, Exit::UNABLE, &error.to_string());
+            }
+            let logged = self.log(session, series);
+            ran.and(logged)?;
+            session.check_undisturbed()?;
+            self.progress.finish_clock();
+        }
+        Ok(())
+    }
+
+    fn run_series(&mut self, session: &mut Session, point: &ClockPoint, series: &mut Series) -> Result<()> {
+        for run in 0..self.request.warmup + self.repeat {
+            self.progress.begin_run(&self.name.at(point), run).map_or(Ok(()), |news| session.tell(news))?;
+            let measured = run >= self.request.warmup;
+            let finish = self.run_once(session, measured)?;
+            series.add(finish, measured, self.request.work);
+            if series.failure.is_some() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_once(&mut self, session: &mut Session, measured: bool) -> Result<Finish> {
+        self.link.stop.check()?;
+        session.tell(Update::Cue(Cue::Run))?;
+        loop {
+            let report = self.link.next_report().inspect_err(|_| self.link.end_command(session))?;
+            self.stretches.follow(&report, measured, &mut session.sensors);
+            if let Report::Finished(finish) = report {
+                return Ok(finish);
+            }
+        }
+    }
+
+    /// An error if there is no sense in going on to the next clock.
+    fn log(&mut self, session: &mut Session, series: Series) -> Result<()> {
+        let readings = self.stretches.close(&mut session.sensors);
+        let (failure, had_over_current) = (series.failure.clone(), readings.had_over_current);
+        let mut record =
+            session.result(&self.name, None, series.outcome(&self.request, self.repeat), readings);
+        // That throttle divides the clock behind the kernel's back, so sysfs still shows the request.
+        if had_over_current && record.clock.verdict == ClockVerdict::Set {
+            (record.clock.verdict, record.clock.cause) =
+                (ClockVerdict::Throttled, Some(ClockCause::OverCurrent));
+        }
+        let Some(failure) = failure else { return session.log(record) };
+        let (exit, message) = (failure.exit, format!("{}: {}", record.case, failure.why));
+        session.log(record)?;
+        match failure.status {
+            Status::Interrupted => bail!(Halt { reason: EndReason::Cancelled, exit, message }),
+            Status::Skipped => bail!(Halt { reason: EndReason::Error, exit, message }),
+            _ => session.fail(exit, message),
+        }
+        Ok(())
+    }
+}

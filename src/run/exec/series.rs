@@ -1,0 +1,164 @@
+//! The runs of the command at one clock, and the figures that they come to.
+
+use serde_json::Map;
+
+use super::messages::{Ending, Finish, Request, Work};
+use crate::bench::Outcome;
+use crate::error::Exit;
+use crate::record::{Metrics, Status, StoppedBy};
+use crate::stats;
+
+/// The runner may be another user's process, so what it adds to the log is bounded.
+const MAX_NOTES: usize = 8;
+const MAX_NOTE_CHARS: usize = 500;
+
+#[derive(Default)]
+pub struct Series {
+    samples_s: Vec<f64>,
+    /// None for a run that named no work.
+    work: Vec<Option<Work>>,
+    notes: Vec<String>,
+    /// What cut the series short.
+    pub failure: Option<Failure>,
+}
+
+#[derive(Clone)]
+pub struct Failure {
+    pub status: Status,
+    pub exit: Exit,
+    pub why: String,
+}
+
+impl Series {
+    /// `measured` is false for a warm-up run. `work` is what counts if the command wrote none.
+    pub fn add(&mut self, finish: Finish, measured: bool, work: Option<Work>) {
+        if let Some((status, exit, why)) = failure(&finish, measured) {
+            self.fail(status, exit, &why);
+        } else if measured {
+            self.samples_s.push(finish.time_ns as f64 / 1e9);
+            self.work.push(finish.work.or(work));
+        }
+        for note in finish.notes.iter().map(|note| bounded(note)) {
+            if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+                self.notes.push(note);
+            }
+        }
+    }
+
+    pub fn fail(&mut self, status: Status, exit: Exit, why: &str) {
+        self.failure = Some(Failure { status, exit, why: bounded(why) });
+    }
+
+    pub fn outcome(self, request: &Request, repeat: u64) -> Outcome {
+        let params = Map::from_iter([
+            ("command".into(), request.command.as_str().into()),
+            ("warmup".into(), request.warmup.into()),
+            ("repeat".into(), repeat.into()),
+        ]);
+        Outcome {
+            status: self.failure.as_ref().map_or(Status::Ok, |failure| failure.status),
+            params,
+            samples_work: self.samples_work(),
+            metrics: self.metrics(),
+            samples_s: self.samples_s,
+            notes: self.failure.map(|failure| failure.why).into_iter().chain(self.notes).collect(),
+            ..Outcome::default()
+        }
+    }
+
+    /// Each sample's work and its unit. Items are counted only if every run counted them.
+    fn amounts(&self) -> (Vec<f64>, &'static str) {
+        let items: Option<Vec<f64>> = self.work.iter().map(|work| work.map(|work| work.0)).collect();
+        items.map_or_else(|| (vec![1.0; self.work.len()], "run"), |items| (items, "item"))
+    }
+
+    /// Empty unless the work varied.
+    fn samples_work(&self) -> Vec<f64> {
+        let (amounts, _) = self.amounts();
+        if amounts.iter().all(|&amount| amount == amounts[0]) { Vec::new() } else { amounts }
+    }
+
+    fn metrics(&self) -> Metrics {
+        let (amounts, unit) = self.amounts();
+        let Some(work) = stats::median(&amounts).filter(|_| self.failure.is_none()) else {
+            return Metrics::default();
+        };
+        Metrics { stopped_by: Some(StoppedBy::Repeat), ..Metrics::of_samples(&self.samples_s, work, unit) }
+    }
+}
+
+fn failure(finish: &Finish, measured: bool) -> Option<(Status, Exit, String)> {
+    let by_signal = |signal: i32| Exit::signal(signal.clamp(1, 127));
+    Some(match &finish.ending {
+        Ending::Exited { code: 0 } if finish.time_ns > 0 || !measured => return None,
+        Ending::Exited { code: 0 } => {
+            (Status::Skipped, Exit::UNABLE, "no time passed between `begin` and `end`".into())
+        }
+        &Ending::Exited { code } => {
+            (Status::Crashed, Exit(code), format!("the command exited with code {code}"))
+        }
+        &Ending::Killed { signal } => {
+            (Status::Crashed, by_signal(signal), format!("the command was killed by {}", name(signal)))
+        }
+        Ending::TimedOut => {
+            (Status::Hung, Exit::UNABLE, "the command ran past --timeout, and was ended".into())
+        }
+        &Ending::Stopped { signal } => {
+            (Status::Interrupted, by_signal(signal), format!("the command was stopped by {}", name(signal)))
+        }
+        Ending::NotStarted { message } => (Status::Skipped, Exit::UNABLE, message.clone()),
+    })
+}
+
+fn name(signal: i32) -> String {
+    nix::sys::signal::Signal::try_from(signal)
+        .map_or_else(|_| format!("signal {signal}"), |signal| signal.to_string())
+}
+
+fn bounded(text: &str) -> String {
+    text.chars().take(MAX_NOTE_CHARS).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn run(code: u8, seconds: u64, work: Option<f64>) -> Finish {
+        Finish {
+            ending: Ending::Exited { code },
+            time_ns: seconds * 1_000_000_000,
+            work: work.map(Work),
+            notes: Vec::new(),
+        }
+    }
+
+    #[test]
+    fn the_commands_own_count_wins_over_the_flag() {
+        let mut series = Series::default();
+        series.add(run(0, 50, None), false, Some(Work(10.0)));
+        series.add(run(0, 2, Some(8.0)), true, Some(Work(10.0)));
+        assert_eq!((series.metrics().work_per_s, series.samples_work()), (Some(4.0), Vec::new()));
+    }
+
+    #[test]
+    fn a_failure_keeps_the_samples_and_takes_the_rate() {
+        let mut series = Series::default();
+        series.add(run(0, 2, None), true, None);
+        series.add(run(9, 1, None), true, None);
+        assert_eq!((series.metrics(), series.failure.unwrap().exit), (Metrics::default(), Exit(9)));
+        assert_eq!(series.samples_s, [2.0]);
+    }
+
+    #[test]
+    fn a_client_cannot_fill_the_log_or_overflow_an_exit_code() {
+        let notes = (0..100).map(|index| format!("{index}{}", "x".repeat(10_000))).collect();
+        let mut series = Series::default();
+        series.add(
+            Finish { notes, ..Finish::without_a_run(Ending::Killed { signal: i32::MAX }) },
+            true,
+            None,
+        );
+        assert!(series.notes.concat().len() <= MAX_NOTES * MAX_NOTE_CHARS);
+        assert_eq!(series.failure.unwrap().exit, Exit(255));
+    }
+}
