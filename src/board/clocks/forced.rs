@@ -7,7 +7,6 @@ use super::snap_down;
 use crate::board::power_mode::PowerMode;
 use crate::board::{Board, sysfs};
 
-pub const DEBUGFS: &str = "/sys/kernel/debug";
 /// Where nvpmodel puts its cap, on one release or another. Zero means none.
 pub const CAP_FILES: [&str; 2] =
     ["/sys/kernel/nvpmodel_emc_cap/emc_iso_cap", "/sys/kernel/nvpmodel_clk_cap/emc"];
@@ -106,13 +105,16 @@ impl Forced {
     }
 
     fn cap(&self, board: &Board, mode: Option<&PowerMode>) -> Option<u64> {
-        if let Some(clock) = mode.and_then(|mode| mode.clocks.get("EMC")) {
-            return clock.max;
-        }
+        let of_mode = mode.and_then(|mode| mode.clocks.get("EMC")?.max);
         // While the clock is locked, the newer of the files shows the locked rate instead of the cap.
         let locked = board.root.text(self.lock).is_ok_and(|lock| lock != "0");
         let files = if locked { &CAP_FILES[..1] } else { &CAP_FILES };
-        files.iter().filter_map(|file| board.root.number(file).ok()).find(|&cap| cap > 0)
+        files
+            .iter()
+            .filter_map(|file| board.root.number(file).ok())
+            .filter(|&cap| cap > 0)
+            .chain(of_mode)
+            .min()
     }
 
     /// The table reads `204000 665600 2133000 (kHz)`, or is in Hz without a unit.

@@ -12,9 +12,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 pub(super) use clock::{Clock, Control};
-pub use reader::{ClockReader, ClockReading};
+pub use reader::ClockReading;
 pub use status::ClockStatus;
-pub use sweep::{ClockPoint, Setting, Sweep};
+pub use sweep::{ClockPoint, Sweep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

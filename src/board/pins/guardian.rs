@@ -14,6 +14,7 @@ use nix::unistd::setsid;
 
 use super::restore;
 use crate::board::Board;
+use crate::process::this_program;
 
 /// The dying run's lock is released at about the same moment as its pipe.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -25,7 +26,7 @@ pub struct Guardian(Child);
 
 impl Guardian {
     pub fn start(board: &Board) -> Result<Self> {
-        let mut command = std::process::Command::new(std::env::current_exe()?);
+        let mut command = this_program();
         command.arg("guardian").arg("--sysroot").arg(board.root());
         // With our stdout or stderr it would keep a pipeline, or ssh, from ending.
         command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());

@@ -72,14 +72,21 @@ impl Ledger {
 
     /// One change that can't be undone doesn't hold up the others.
     fn undo(&mut self, layer: fn(&mut Journal) -> &mut Vec<Change>) -> Result<()> {
-        let mut failure = None;
+        let (mut failure, mut lagging) = (None, Vec::new());
         for change in std::mem::take(layer(&mut self.journal)).into_iter().rev() {
             let attempt = || self.undo_one(&change);
-            if let Err(error) = (1..UNDO_ATTEMPTS).fold(attempt(), |last, _| last.or_else(|_| attempt())) {
-                failure = Some(error);
-                layer(&mut self.journal).insert(0, change);
+            match (1..UNDO_ATTEMPTS).fold(attempt(), |last, _| last.or_else(|_| attempt())) {
+                Ok(writes) if change.domain() == Some(Domain::Cpu) => lagging.extend(writes),
+                Ok(_) => {}
+                Err(error) => {
+                    failure = Some(error);
+                    layer(&mut self.journal).insert(0, change);
+                }
             }
         }
+        // Whoever reads the limits next, to pin on top of them or to undo more, must find them in place.
+        let shows = |(file, value): &Write| self.board.root.text(file).is_ok_and(|text| text == *value);
+        wait_for(READ_BACK, || lagging.iter().all(shows));
         let saved = self.journal.save(&self.board);
         match failure {
             Some(error) => {
@@ -89,18 +96,13 @@ impl Ledger {
         }
     }
 
-    fn undo_one(&self, change: &Change) -> Result<()> {
+    fn undo_one(&self, change: &Change) -> Result<Vec<Write>> {
         let writes = match change.undoing(&self.board) {
-            Err(error) if has_gone(&error) => return Ok(()),
+            Err(error) if has_gone(&error) => Vec::new(),
             writes => writes?,
         };
         writes.iter().try_for_each(&self.write)?;
-        // Whoever reads the limits next, to pin on top of them or to undo more, must find them in place.
-        if change.domain() == Some(Domain::Cpu) {
-            let shows = |(file, value): &Write| self.board.root.text(file).is_ok_and(|text| text == *value);
-            wait_for(READ_BACK, || writes.iter().all(shows));
-        }
-        Ok(())
+        Ok(writes)
     }
 
     /// Makes the changes, to stay after this process has gone. Pinning twice keeps the first originals.

@@ -14,7 +14,7 @@ mod tests;
 use std::time::{Duration, Instant};
 
 pub use guardian::stand_guard;
-pub use hold::{Hold, Interference};
+pub use hold::Hold;
 pub use lock::holder;
 
 /// Whether the condition came true in time. It is tried at least once.
