@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use serde::de::DeserializeOwned;
 use toml::{Spanned, Table, Value};
 
 use super::Plan;
@@ -50,13 +51,7 @@ impl Plan {
     }
 
     pub fn from_toml(text: &str) -> Result<Self> {
-        let line_at =
-            |offset: usize| text.as_bytes()[..offset.min(text.len())].split(|&byte| byte == b'\n').count();
-        let entries: BTreeMap<Spanned<String>, Value> = toml::from_str(text).map_err(|error| {
-            let line = line_at(error.span().map_or(0, |span| span.start));
-            let content: String = text.lines().nth(line - 1).unwrap_or_default().chars().take(200).collect();
-            bad_input!("line {line}: {}, in `{}`{}", error.message(), content.trim(), syntax_hint(&content))
-        })?;
+        let entries: BTreeMap<Spanned<String>, Value> = parse_toml(text)?;
         let mut entries: Vec<_> = entries.into_iter().collect();
         entries.sort_by_key(|(key, _)| key.span().start);
 
@@ -64,7 +59,7 @@ impl Plan {
         let mut so_far = Table::new();
         let mut plan = Self::default();
         for (key, value) in entries {
-            let (line, key) = (line_at(key.span().start), key.into_inner());
+            let (line, key) = (line_at(text, key.span().start), key.into_inner());
             so_far.insert(key.clone(), value);
             plan = so_far
                 .clone()
@@ -76,8 +71,23 @@ impl Plan {
     }
 }
 
+/// A mistake is bad input, named with its line.
+pub fn parse_toml<T: DeserializeOwned>(text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        let content: String = text.lines().nth(line - 1).unwrap_or_default().chars().take(200).collect();
+        let hint = if text.parse::<Table>().is_err() { syntax_hint(&content) } else { "" };
+        bad_input!("line {line}: {}, in `{}`{hint}", error.message(), content.trim())
+    })
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    text.as_bytes()[..offset.min(text.len())].split(|&byte| byte == b'\n').count()
+}
+
 fn syntax_hint(line: &str) -> &'static str {
     match line.split_once('=') {
+        _ if line.contains('\u{a0}') => "; it holds a no-break space, as pasted text may: type a plain one",
         Some((_, value)) if value.contains(',') && !value.contains(['"', '[', '{']) => {
             "; a comma is ambiguous: use a decimal point, or [brackets] for a list"
         }

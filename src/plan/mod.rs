@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 pub use clock::{ClockChoice, ClockPlan, ClockStep, MAX_SWEEP_POINTS};
-pub use file::read_text;
+pub use file::{parse_toml, read_text};
 pub use labels::{Label, Labels};
 pub use soak::{OnReboot, SoakPlan};
 pub use typed::Typed;

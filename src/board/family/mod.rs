@@ -3,15 +3,14 @@
 mod files;
 #[cfg(test)]
 mod tests;
+mod values;
 
-use std::fmt::Display;
-use std::str::FromStr;
-
-use serde::{Deserialize, Deserializer, de};
+use serde::Deserialize;
 
 pub use files::{USER_FOLDER, find};
+use values::{flag, lanes, list, lower_case, lower_case_list, one_or_many, positive, share, typed};
 
-use crate::plan::{Count, Hertz, Seconds, Typed};
+use crate::plan::{Count, Hertz, Seconds};
 
 /// How far a measured clock may be from the request and still count as held.
 pub const DEFAULT_CLOCK_TOLERANCE: f64 = 0.01;
@@ -19,10 +18,13 @@ pub const DEFAULT_CLOCK_TOLERANCE: f64 = 0.01;
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Family {
+    /// The user's file that it comes from. None for a built-in one.
+    #[serde(skip)]
+    pub file: Option<String>,
     #[serde(deserialize_with = "typed")]
     pub name: String,
     /// Parts of the device tree's `compatible` strings, any of which marks this family.
-    #[serde(deserialize_with = "words")]
+    #[serde(deserialize_with = "one_or_many")]
     pub compatible: Vec<String>,
     /// The built-in file that supplies the sections which this one leaves out.
     based_on: Option<String>,
@@ -46,7 +48,7 @@ pub struct Family {
 pub struct MemoryBus {
     pub bus_bits: Count<8, 8192>,
     pub top_clock: Hertz,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed")]
     source: String,
 }
 
@@ -62,6 +64,7 @@ pub struct Lanes {
     pub f64: Option<u32>,
     #[serde(deserialize_with = "lanes")]
     pub i32: Option<u32>,
+    #[serde(deserialize_with = "typed")]
     source: String,
 }
 
@@ -73,6 +76,7 @@ pub struct PowerSensor {
     /// How long it must then be sampled.
     pub window: Seconds,
     pub rails: Vec<RailData>,
+    #[serde(deserialize_with = "typed")]
     source: String,
 }
 
@@ -89,7 +93,7 @@ pub struct RailData {
     #[serde(deserialize_with = "typed")]
     pub name: String,
     /// What the rail feeds. The total needs none.
-    #[serde(default, deserialize_with = "words")]
+    #[serde(default, deserialize_with = "lower_case_list")]
     pub covers: Vec<String>,
     /// It feeds the whole board, the other rails included.
     #[serde(default, deserialize_with = "flag")]
@@ -100,8 +104,9 @@ pub struct RailData {
 #[serde(default, deny_unknown_fields)]
 pub struct Zones {
     /// The `type` of each thermal zone that is no thermometer.
-    #[serde(deserialize_with = "words")]
+    #[serde(deserialize_with = "list")]
     pub fake_zones: Vec<String>,
+    #[serde(deserialize_with = "typed")]
     source: String,
 }
 
@@ -109,15 +114,18 @@ pub struct Zones {
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Header {
+    #[serde(deserialize_with = "list")]
     pub i2c_buses: Vec<Count<0, 255>>,
     /// A pin may be on several, since kernels name and number the chips differently.
     pub chips: Vec<GpioChip>,
+    #[serde(deserialize_with = "typed")]
     source: String,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GpioChip {
+    #[serde(deserialize_with = "typed")]
     pub label: String,
     /// Each header pin with its line on this chip.
     pub pins: Vec<(Count<1, 40>, Count<0, 65535>)>,
@@ -143,59 +151,20 @@ impl Header {
 #[serde(deny_unknown_fields)]
 pub struct Published {
     /// Our benchmark (`stream`) or case (`fma.f32`) that it compares with.
+    #[serde(deserialize_with = "lower_case")]
     pub bench: String,
     /// Units of work in a second.
     #[serde(deserialize_with = "positive")]
     pub rate: f64,
     /// As a record's `work_unit`.
+    #[serde(deserialize_with = "lower_case")]
     pub unit: String,
-    #[serde(default)]
+    #[serde(default, deserialize_with = "typed")]
     pub conditions: String,
+    #[serde(deserialize_with = "typed")]
     pub source: String,
 }
 
 fn default_tolerance() -> f64 {
     DEFAULT_CLOCK_TOLERANCE
-}
-
-fn typed<'de, D: Deserializer<'de>, T: FromStr<Err: Display>>(deserializer: D) -> Result<T, D::Error> {
-    Typed::deserialize(deserializer)?.0.trim().parse().map_err(de::Error::custom)
-}
-
-fn words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
-    #[derive(Deserialize)]
-    #[serde(untagged, expecting = "a name, or a list of names")]
-    enum Words {
-        Many(Vec<Typed>),
-        One(Typed),
-    }
-    let words = match Words::deserialize(deserializer)? {
-        Words::Many(words) => words,
-        Words::One(word) => vec![word],
-    };
-    Ok(words.iter().map(|word| word.0.trim().to_owned()).filter(|word| !word.is_empty()).collect())
-}
-
-fn flag<'de, D: Deserializer<'de>>(deserializer: D) -> Result<bool, D::Error> {
-    typed::<_, String>(deserializer)?.to_lowercase().parse().map_err(de::Error::custom)
-}
-
-fn lanes<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u32>, D::Error> {
-    Ok(Some(Count::<1, 4096>::deserialize(deserializer)?.0 as u32))
-}
-
-fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    let number = typed::<_, String>(deserializer)?.parse::<f64>().ok();
-    let number = number.filter(|number| number.is_finite() && *number > 0.0);
-    number.ok_or_else(|| de::Error::custom("allowed: a number above zero, such as 20.9e9"))
-}
-
-fn share<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error> {
-    let text: String = typed(deserializer)?;
-    let share = match text.strip_suffix('%') {
-        Some(percent) => percent.trim().parse().map(|percent: f64| percent / 100.0),
-        None => text.parse(),
-    };
-    let share = share.ok().filter(|share| *share > 0.0 && *share <= 0.25);
-    share.ok_or_else(|| de::Error::custom("allowed: a share up to 25%, such as \"2%\" or 0.02"))
 }

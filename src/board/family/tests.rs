@@ -5,6 +5,7 @@ use std::fs;
 use super::files::{BUILT_IN, parse};
 use super::*;
 use crate::board::sysfs::Dir;
+use crate::board::tree::Tree;
 use crate::error::Exit;
 
 fn family_of(compatible: &str, user_file: Option<&str>) -> anyhow::Result<Option<Family>> {
@@ -69,6 +70,55 @@ fn a_mistake_is_named_with_its_file_and_line() {
         assert!(format!("{error:#}").contains("mine.toml: line 3"), "{error:#}");
         assert_eq!(Exit::of(&error), Exit::BAD_INPUT);
     }
+}
+
+#[test]
+fn lists_and_words_may_be_typed_loosely_too() {
+    let clean = r#"name = "x"
+        compatible = ["nvidia,p3448", "tegra210"]
+        based_on = "nano"
+        power.rails = [{ name = "A", total = true }, { name = "B", covers = ["gpu", "cpu"] }]
+        header.i2c_buses = [1]
+        published = [{ bench = "stream", rate = 2e10, unit = "byte", source = "2024" }]"#;
+    let loose = r#"name = " x "
+        compatible = ["NVIDIA,p3448 ", "tegra210"]
+        based_on = "Nano.toml"
+        power.rails = [{ name = "A", total = "TRUE" }, { name = "B ", covers = "GPU, cpu" }]
+        header.i2c_buses = 1
+        published = [{ bench = "Stream", rate = "2e10", unit = "BYTE", source = 2024 }]"#;
+    let read = |text| Family { based_on: None, ..parse(text).unwrap() };
+    assert_eq!(read(loose), read(clean));
+    assert_eq!(read(loose).power.rails[1].covers, ["gpu", "cpu"]);
+}
+
+#[test]
+fn what_is_ambiguous_is_refused_with_its_cause() {
+    for (rest, cause) in [
+        ("'x'\nclock_tolerance = 0,02", "a comma is ambiguous"),
+        ("'x'\nclock_tolerance = '0,02'", "a comma is ambiguous"),
+        ("'x'\nmemory = { bus_bits = 64, top_clock = 1600 }", "write 1600MHz"),
+        ("'x'\npower.window = 0.5 s", "straight quotes"),
+        ("'x'\nheader.chips = [{ label = 'a', pins = [[7, 1], [7, 2]] }]", "pin 7 twice"),
+        ("[]", "must not be empty"),
+        ("\u{a0}'x'", "no-break space"),
+        ("'nvidia, p3448'", "no blanks"),
+    ] {
+        let error = parse(&format!("name = 'x'\ncompatible = {rest}")).unwrap_err();
+        assert!(error.to_string().contains(cause), "{error}");
+    }
+}
+
+#[test]
+fn too_many_files_or_too_large_a_one_are_refused() {
+    let error = family_of("x", Some(&"#".repeat((1 << 20) + 1))).unwrap_err();
+    assert!(error.to_string().contains("mine.toml is larger than the limit of 1 MiB"), "{error}");
+    let tree = Tree::new();
+    let find_among = |files: u32| {
+        (0..files).for_each(|n| tree.put(&format!("{USER_FOLDER}/{n}.TOML"), "name = 'x'\ncompatible = 'x'"));
+        find(&tree.board().root, &["x".into()])
+    };
+    assert!(find_among(64).unwrap().is_some());
+    assert!(find_among(65).unwrap_err().to_string().contains("at most 64"));
 }
 
 #[test]
