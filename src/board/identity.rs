@@ -28,6 +28,7 @@ impl Board {
             l4t: self.root.text(RELEASE).ok().and_then(|text| l4t_version(&text)),
             kernel: self.text_or_own("/proc/sys/kernel/osrelease"),
             power_mode: PowerMode::read(self).ok().flatten().map(|mode| mode.name),
+            gpu_max_hz: self.gpu_ceiling_hz(),
         }
     }
 

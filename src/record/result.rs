@@ -87,6 +87,8 @@ pub struct BoardInfo {
     pub l4t: Option<String>,
     pub kernel: Option<String>,
     pub power_mode: Option<String>,
+    /// The GPU clock's real ceiling, jetbench's pins aside. It shows a power mode that failed to apply.
+    pub gpu_max_hz: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

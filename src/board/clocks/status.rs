@@ -3,7 +3,8 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Clock, Control, Domain, sweep};
+use super::scaler::Scaler;
+use super::{Clock, Control, Domain, snap_down, sweep};
 use crate::board::Board;
 use crate::board::pins::journal::Journal;
 use crate::board::power_mode::PowerMode;
@@ -30,7 +31,7 @@ impl Board {
     pub fn clock_status(&self, domain: Domain) -> Result<Option<ClockStatus>> {
         let journal = Journal::read(self).unwrap_or_default();
         let mode = PowerMode::read(self).unwrap_or_default();
-        let clock = Clock::find(self, domain, mode.as_ref(), &|scaler| journal.original_max(scaler))?;
+        let clock = Clock::find(self, domain, mode.as_ref(), &|scaler| journal.original_max(scaler, None))?;
         let Some(part) = clock.and_then(|clock| clock.parts.into_iter().next()) else { return Ok(None) };
         let (path, current, min, max, governor, hot) = match &part.control {
             Control::Scaler(scaler) => {
@@ -65,6 +66,14 @@ impl Board {
             pinned_by: journal.pinned_by(self, domain).or(fixed.then_some("other")),
             available_hz: part.steps,
         }))
+    }
+
+    /// The step at which the GPU's limit stands, our pins aside. A failed nvpmodel leaves it above the mode's cap.
+    pub fn gpu_ceiling_hz(&self) -> Option<u64> {
+        let scaler = Scaler::find(self, Domain::Gpu).pop()?;
+        let mode = PowerMode::read(self).unwrap_or_default().map(|mode| mode.id);
+        let max = Journal::read(self).unwrap_or_default().original_max(&scaler, mode);
+        Some(snap_down(&scaler.steps(self).ok()?, max.or_else(|| Some(scaler.limits(self).ok()?.max))?))
     }
 
     /// Why [`Self::clock_status`] found none.

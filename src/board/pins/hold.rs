@@ -76,10 +76,15 @@ impl Hold {
 
     /// Refuses clocks that the board's tables don't allow, and touches nothing.
     pub fn check(board: &Board, plan: &ClockPlan) -> Result<()> {
-        match resolve(board, plan, &|| Ok(())) {
-            Err(error) if Exit::of(&error) == Exit::BAD_INPUT => Err(error),
-            _ => Ok(()),
-        }
+        // One clock that can't be pinned, or isn't there yet, must not hide a mistake in the next.
+        let keep = || Some(ClockChoice::Keep);
+        let plans = [
+            plan.clone(),
+            ClockPlan { freq: keep(), ..plan.clone() },
+            ClockPlan { freq: keep(), emc: keep(), ..plan.clone() },
+        ];
+        let mut errors = plans.iter().filter_map(|plan| resolve(board, plan, &|| Ok(())).err());
+        errors.find(|error| Exit::of(error) == Exit::BAD_INPUT).map_or(Ok(()), Err)
     }
 
     /// Pins one of the sweep's points: all of it, or else the clocks go back to how they were found.
@@ -196,7 +201,7 @@ fn resolve(
     can_journal: &dyn Fn() -> Result<()>,
 ) -> Result<(Sweep, Vec<Clock>)> {
     let journal = Journal::read(board).unwrap_or_default();
-    let original_max = &|scaler: &_| journal.original_max(scaler);
+    let original_max = &|scaler: &_| journal.original_max(scaler, None);
     sweep::resolve(board, plan, &Circumstances { original_max, can_journal })
 }
 

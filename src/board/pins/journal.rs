@@ -72,10 +72,12 @@ impl Journal {
         saved().with_context(|| format!("cannot write the undo journal {}", path.display()))
     }
 
-    /// The ceiling that a clock had before any pin of ours.
-    pub fn original_max(&self, wanted: &Scaler) -> Option<u64> {
+    /// The ceiling that a clock had before any pin of ours, under `mode` if that is given.
+    pub fn original_max(&self, wanted: &Scaler, mode: Option<u32>) -> Option<u64> {
         self.by_hand.iter().chain(&self.by_run).find_map(|change| match change {
-            Change::Limits { scaler, before, .. } if scaler == wanted => Some(before.max),
+            Change::Limits { scaler, before, pin } if scaler == wanted => {
+                (mode.is_none() || mode == pin.mode).then_some(before.max)
+            }
             _ => None,
         })
     }
