@@ -5,7 +5,9 @@ use anyhow::Result;
 use super::{Finding, Health, Service};
 use crate::board::pins::restore;
 use crate::board::{Board, ClockStatus, Domain, Hold, Sweep};
-use crate::plan::{ClockPlan, Hertz};
+use crate::plan::{ClockPlan, Hertz, Plan};
+use crate::run::worker::Worker;
+use crate::run::{Site, Stop};
 
 pub fn power_mode(board: &Board) -> Finding {
     if let Some(problem) = board.power_mode_problem() {
@@ -20,7 +22,16 @@ pub fn power_mode(board: &Board) -> Finding {
                 .fix("let the board cool, and check its fan")
         }
         Ok(Some(ClockStatus { cap_hz: Some(cap), .. })) => {
-            Finding::new("mode", Health::Ok, format!("{name}, which allows the GPU {}", Hertz(cap)))
+            let detail = format!("{name}, which allows the GPU {}", Hertz(cap));
+            match board.gpu_ceiling_hz().filter(|&ceiling| ceiling != cap) {
+                None => Finding::new("mode", Health::Ok, detail),
+                Some(ceiling) => Finding::new(
+                    "mode",
+                    Health::Warn,
+                    format!("{detail}, but its limit is {}", Hertz(ceiling)),
+                )
+                .fix("see whether `systemctl status nvpmodel` failed; `sudo nvpmodel -m ID` applies it"),
+            }
         }
         _ => Finding::new("mode", Health::Ok, name),
     }
@@ -45,10 +56,13 @@ pub fn earlier_pins(board: &Board) -> Finding {
 }
 
 /// The findings, and whether the GPU's clock could be pinned.
-pub fn try_pinning(board: &Board, service: &Service) -> (Vec<Finding>, bool) {
-    let Sweep { points, notes } = match pin_and_release(board) {
+pub fn try_pinning(board: &Board, site: &Site, service: &Service) -> (Vec<Finding>, bool) {
+    let Sweep { points, notes } = match pin_and_release(board, site) {
         Ok(sweep) => sweep,
-        Err(error) => return (vec![Finding::new("pin", Health::Fail, format!("{error:#}"))], false),
+        Err(error) => {
+            let fix = "`--freq keep`, `--emc keep` and `--cpu keep` each leave one clock alone";
+            return (vec![Finding::new("pin", Health::Fail, format!("{error:#}")).fix(fix)], false);
+        }
     };
     let pinned = Domain::ALL
         .into_iter()
@@ -69,8 +83,11 @@ pub fn try_pinning(board: &Board, service: &Service) -> (Vec<Finding>, bool) {
     (done.into_iter().chain(lacking).collect(), !pinned.is_empty())
 }
 
-fn pin_and_release(board: &Board) -> Result<Sweep> {
-    let (mut hold, sweep) = Hold::take(board, "`jetbench doctor`", &ClockPlan::default(), &mut || {})?;
+fn pin_and_release(board: &Board, site: &Site) -> Result<Sweep> {
+    // The trial kernel reports a driver that won't start.
+    let mut wake_gpu =
+        || drop(Worker::start(board, &Plan::default(), site.worker_account.as_ref(), &Stop::default()));
+    let (mut hold, sweep) = Hold::take(board, "`jetbench doctor`", &ClockPlan::default(), &mut wake_gpu)?;
     hold.pin(&sweep.points[0])?;
     hold.release()?;
     Ok(sweep)

@@ -8,6 +8,7 @@ use nix::sys::statvfs::statvfs;
 use nix::unistd::{self, AccessFlags};
 
 use super::{Finding, Health, Service};
+use crate::bench;
 use crate::board::Board;
 use crate::board::family::USER_FOLDER;
 use crate::board::sensors::{Instruments, Sensors};
@@ -21,12 +22,15 @@ const LEAST_DISK: ByteSize = ByteSize::mib(4);
 const IDLE_LOAD: f64 = 0.1;
 
 /// A mistake in a board file is a finding, so that the other checks still run.
-pub fn identify(sysroot: &Path) -> Result<(Board, Finding)> {
+pub fn identify(sysroot: &Path) -> Result<(Board, Vec<Finding>)> {
     let board = match Board::open(sysroot) {
         Ok(board) => board,
         Err(error) => {
             let finding = Finding::new("board", Health::Fail, format!("{error:#}"));
-            return Ok((Board::without_family(sysroot)?, finding.fix("correct that file, or remove it")));
+            return Ok((
+                Board::without_family(sysroot)?,
+                vec![finding.fix("correct that file, or remove it")],
+            ));
         }
     };
     let info = board.info();
@@ -34,7 +38,10 @@ pub fn identify(sysroot: &Path) -> Result<(Board, Finding)> {
     let facts = [info.model, info.soc, labelled("L4T", info.l4t), labelled("Linux", info.kernel)];
     let facts = facts.into_iter().flatten().collect::<Vec<_>>().join(", ");
     let finding = match board.family() {
-        Some(family) => Finding::new("board", Health::Ok, format!("{facts}; data for {}", family.name)),
+        Some(family) => {
+            let origin = family.file.as_ref().map(|file| format!(", from {file}")).unwrap_or_default();
+            Finding::new("board", Health::Ok, format!("{facts}; data for {}{origin}", family.name))
+        }
         None if board.is_jetson() => {
             let detail = format!("{facts}; no board file fits, so its peak rates and header are unknown");
             let names = board.compatible().join(" ");
@@ -42,7 +49,27 @@ pub fn identify(sysroot: &Path) -> Result<(Board, Finding)> {
         }
         None => Finding::new("board", Health::Ok, format!("not a Jetson; {facts}")),
     };
-    Ok((board, finding))
+    let remarks = [unused_board_files(&board), unknown_published_bench(&board)];
+    Ok((board, [finding].into_iter().chain(remarks.into_iter().flatten()).collect()))
+}
+
+fn unknown_published_bench(board: &Board) -> Option<Finding> {
+    let names: Vec<_> = board.family()?.published.iter().map(|figure| figure.bench.clone()).collect();
+    let error = bench::select(&names).err()?;
+    Some(Finding::new("board", Health::Warn, format!("the board file's `published` has an {error}")))
+}
+
+/// A fleet may give every board every file, so this is no warning. But a slip in a name ends here too.
+fn unused_board_files(board: &Board) -> Option<Finding> {
+    let is_one_used = board.family().is_some_and(|family| family.file.is_some());
+    (board.is_jetson() && !is_one_used && !board.dir(USER_FOLDER).entries("").is_empty()).then(|| {
+        Finding::new("board", Health::Skipped, format!("no file in {USER_FOLDER} is for this board")).fix(
+            format!(
+                "if one should be, end its name in .toml, and make its `compatible` a part of: {}",
+                board.compatible().join(" ")
+            ),
+        )
+    })
 }
 
 pub fn access(board: &Board, service: &Service) -> Finding {

@@ -56,11 +56,10 @@ impl Finding {
 
 /// All of the checks. They include a pin and a short kernel, where this user may and the board is free.
 pub fn examine(site: &Site, service: &Service) -> Result<Vec<Finding>> {
-    let (board, identity) = machine::identify(&site.sysroot)?;
+    let (board, mut findings) = machine::identify(&site.sysroot)?;
     let access = machine::access(&board, service);
     let may_use_gpu = access.status == Health::Ok;
-    let mut findings =
-        vec![identity, access, machine::service(service), machine::logs(&site.state_dir, service)];
+    findings.extend([access, machine::service(service), machine::logs(&site.state_dir, service)]);
     findings.extend([machine::memory(&board), machine::load(&board), clocks::power_mode(&board)]);
     findings.extend(machine::sensors(&board, &site.instruments));
     if board.is_jetson() {
@@ -76,7 +75,7 @@ fn try_out(board: &Board, site: &Site, service: &Service, may_use_gpu: bool) -> 
         let skipped = Finding::new("kernel", Health::Skipped, "the board is busy");
         return Ok(vec![busy.fix("run doctor again when that has ended"), skipped]);
     }
-    let (mut findings, pinned) = clocks::try_pinning(board, service);
+    let (mut findings, pinned) = clocks::try_pinning(board, site, service);
     if may_use_gpu || !(board.is_jetson() || board.has_nvidia_gpu()) {
         findings.extend(trial::try_kernels(site, pinned)?);
     } else {

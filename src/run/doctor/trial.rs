@@ -127,7 +127,7 @@ fn counters(heard: &Heard) -> Finding {
     if let Some(exit) = heard.signal {
         return Finding { exit, ..Finding::new("counters", Health::Fail, "interrupted") };
     }
-    if heard.records.iter().any(|record| !record.metrics.counters.is_empty()) {
+    if heard.records.iter().flat_map(|record| record.metrics.counters.values()).any(Option::is_some) {
         return Finding::new("counters", Health::Ok, "CUPTI reads the GPU's counters");
     }
     let notes = heard.records.iter().flat_map(|record| &record.notes).chain(&heard.notes);
