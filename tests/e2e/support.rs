@@ -62,6 +62,8 @@ impl Machine {
             command
         } else {
             let mut command = Command::new(repository("tests/virtual-board"));
+            // Laying the board has built the stand-ins, and asking make again is most of a start.
+            command.envs(self.sysroot().exists().then_some(("VIRTUAL_BOARD_PREBUILT", "1")));
             command.args(&self.board).arg("--root").arg(self.sysroot()).args(["--", program]);
             command
         };
