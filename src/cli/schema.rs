@@ -29,6 +29,10 @@ pub fn execute(_global: &Global, args: Args) -> Result<Exit> {
         Subject::Record => (schema_for!(Line), "jetbench record"),
         Subject::Plan => (schema_for!(Plan), "jetbench plan"),
     };
+    if matches!(args.of, Subject::Plan) {
+        // The type gathers unknown keys, but only to refuse them by name.
+        schema.insert("additionalProperties".into(), false.into());
+    }
     schema.insert("title".into(), title.into());
     writeln!(io::stdout(), "{}", serde_json::to_string_pretty(&schema)?)?;
     Ok(Exit::OK)

@@ -1,11 +1,11 @@
 //! Settings read alike however they were typed, and survive being stored.
 
-use crate::plan::work::Repeat;
 use std::fmt::{Debug, Display};
 use std::str::FromStr;
 
 use proptest::prelude::*;
 
+use super::work::Repeat;
 use super::*;
 use crate::testing::seeded;
 
@@ -82,6 +82,7 @@ fn a_mistake_in_a_plan_comes_with_its_line() {
     let comma = plan_error("grid = 1\ntime = 0,5");
     assert!(comma.contains("line 2") && comma.contains("decimal point"), "{comma}");
     assert!(plan_error("freq = 614.4MHz").contains("quotes"));
+    assert!(plan_error("freq =\u{a0}'max'").contains("no-break space"));
 }
 
 #[test]
@@ -90,6 +91,29 @@ fn flags_override_a_file_and_labels_add_up() {
     let flags = Plan::from_toml("freq = 'max'\niterations = 9\nlabels = {b = '2'}").unwrap();
     let merged = "freq = 'max'\niterations = 9\nstrict = true\nlabels = {a = '1', b = '2'}";
     assert_eq!(file.overridden_by(flags).unwrap(), Plan::from_toml(merged).unwrap());
+}
+
+#[test]
+fn a_plan_reads_alike_however_it_was_saved() {
+    let read = |bytes: &[u8]| {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        std::fs::write(&file, bytes).unwrap();
+        Plan::read(file.path()).map_err(|error| format!("{error:#}"))
+    };
+    let clean = read("freq = '614.4MHz'\ntime = '0.5s'\nlabels.by = 'Zoë'\n".as_bytes()).unwrap();
+    let typed = "\u{feff}freq = '614.4 mhz' \r\n\r\ntime = 0.5\r\n[labels]\r\nby = \"Zoë\"";
+    let utf16: Vec<u8> = typed.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!([read(typed.as_bytes()), read(&utf16)], [Ok(clean.clone()), Ok(clean)]);
+    assert!(read(b"labels.by = 'Zo\xeb'").unwrap_err().contains("UTF-8"));
+    assert!(read(&vec![b'#'; (1 << 20) + 1]).unwrap_err().contains("limit of 1 MiB"));
+}
+
+#[test]
+fn the_plan_of_version_1_keeps_its_meaning() {
+    let text = include_str!("../../tests/fixtures/v1/plan.toml");
+    let plan = Plan::from_toml(text).unwrap();
+    plan.validate().unwrap();
+    assert_eq!(Value::Object(plan.settings()), toml::from_str::<Value>(text).unwrap());
 }
 
 proptest! {

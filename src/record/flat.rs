@@ -96,7 +96,15 @@ fn value(path: &str, cell: String) -> Value {
         // As pandas and spreadsheets write them back.
         "True" | "TRUE" => true.into(),
         "False" | "FALSE" => false.into(),
-        text => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+        text => serde_json::from_str(text).map_or_else(|_| text.into(), whole_if_it_can_be),
+    }
+}
+
+/// pandas writes a column of whole numbers that has gaps as `7.0`, and spreadsheets write `9.216E+08`.
+fn whole_if_it_can_be(value: Value) -> Value {
+    match value.as_f64() {
+        Some(number) if value.is_f64() && number == (number as u64) as f64 => (number as u64).into(),
+        _ => value,
     }
 }
 

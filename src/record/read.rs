@@ -115,7 +115,8 @@ impl Reader {
     fn end(&self) -> Result<Option<Entry>> {
         match self.damage.first() {
             Some(first) if self.entries == 0 => Err(bad_input!(
-                "{} is neither a jetbench log nor results printed as json or csv: {first}",
+                "{} is neither a jetbench log nor results printed as json or csv: {first}. \
+                 JSON needs one object a line, as `jq -c` writes it; CSV needs commas, and jetbench's own header",
                 self.path.display()
             )),
             _ => Ok(None),
@@ -132,8 +133,10 @@ impl Reader {
             let read = self.source.by_ref().take(room).read_until(b'\n', &mut bytes);
             self.bytes_read += read.with_context(|| format!("cannot read {}", self.path.display()))? as u64;
             self.lines_read += 1;
-            if self.lines_read == 1 && matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..]) {
-                return Err(bad_input!("{} is UTF-16 text: save it as UTF-8", self.path.display()));
+            if let Some(problem) =
+                Some(&bytes).filter(|_| self.lines_read == 1).and_then(|line| missaved(line))
+            {
+                return Err(bad_input!("{} {problem}", self.path.display()));
             }
             if bytes.len() as u64 > MAX_LINE_BYTES {
                 self.skip_zeros(&bytes)?;
@@ -223,6 +226,17 @@ impl Iterator for Reader {
         let next = self.next_entry().transpose();
         self.ended = !matches!(next, Some(Ok(_)));
         next
+    }
+}
+
+/// What a file's first line shows to be wrong with the way that it was saved.
+fn missaved(line: &[u8]) -> Option<&'static str> {
+    match line {
+        [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => Some("is UTF-16 text: save it as UTF-8"),
+        _ if !line.ends_with(b"\n") && line.trim_ascii().contains(&b'\r') => {
+            Some("ends its lines in CR alone: save it with LF or CRLF")
+        }
+        _ => None,
     }
 }
 

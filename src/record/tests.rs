@@ -73,6 +73,9 @@ fn what_cannot_be_read_is_refused_by_name() {
         (r#"{"schema": 7, "kind": "new"}"#.into(), "schema 7"),
         ("hello\nworld\n".into(), "neither a jetbench log"),
         ("hello".into(), "neither a jetbench log"),
+        (format!("[{}]\n", result(0)), "jq -c"),
+        ("kind;schema\nresult;1\n".into(), "CSV needs commas"),
+        (format!("{}\r{}\r", result(0), result(1)), "CR alone"),
         (endless, "limit of 16 MiB"),
     ] {
         let error = read(text).unwrap_err();
@@ -86,6 +89,13 @@ fn fields_kinds_and_values_of_later_versions_are_ignored() {
     let (lines, damage) = read(format!("{later}\n{{\"schema\":1,\"kind\":\"hint\"}}\n")).unwrap();
     assert!(matches!(&lines[..], [Line::Result(record), Line::Unknown] if record.status == Status::Unknown));
     assert!(damage.is_empty());
+}
+
+#[test]
+fn whole_numbers_may_come_back_from_a_spreadsheet_with_a_point() {
+    let text = "kind,schema,run,seq,bench,case,status,clock.measured_hz\nresult,1.0,r,3.0,b,c,ok,9.216E+08\n";
+    let [Line::Result(record)] = &read(text).unwrap().0[..] else { panic!("no result") };
+    assert_eq!((record.stamp.seq, record.clock.measured_hz), (3, Some(921_600_000)));
 }
 
 #[test]
