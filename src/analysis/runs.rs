@@ -23,6 +23,8 @@ pub struct Runs {
 
 #[derive(Clone, Debug, Default)]
 pub struct Run {
+    /// Its place in [`Runs::runs`].
+    pub index: usize,
     /// Of its first line.
     pub stamp: Stamp,
     /// Results printed as JSON or CSV have neither of these two.
@@ -67,11 +69,11 @@ impl Span {
 }
 
 impl Runs {
-    /// Hands each result to `take`, with the index of its run and the JSON that it was read from.
+    /// Hands each result to `take`, with its run so far and the JSON that it was read from.
     pub fn read(
         &mut self,
         path: &Path,
-        mut take: impl FnMut(usize, &Record, &str) -> Result<()>,
+        mut take: impl FnMut(&Run, &Record, &str) -> Result<()>,
     ) -> Result<()> {
         let first = self.runs.len();
         let mut index_of = HashMap::new();
@@ -80,11 +82,11 @@ impl Runs {
             let Entry { line, raw } = entry?;
             let Some(stamp) = stamp_of(&line) else { continue };
             let index = *index_of.entry(stamp.run.clone()).or_insert_with(|| {
-                self.runs.push(Run { stamp: stamp.clone(), ..Run::default() });
+                self.runs.push(Run { index: self.runs.len(), stamp: stamp.clone(), ..Run::default() });
                 self.runs.len() - 1
             });
             if let Line::Result(record) = &line {
-                take(index, record, &raw)?;
+                take(&self.runs[index], record, &raw)?;
             }
             self.runs[index].add(line);
         }
@@ -108,7 +110,13 @@ impl Run {
             Line::Event(event) => {
                 self.event_count += 1;
                 if self.events.len() < MAX_EVENTS_KEPT {
-                    self.events.push(format!("{}: {}", event.event, event.message));
+                    let case = event.case.map(|case| format!(" in {}", figures::short_case(&case)));
+                    self.events.push(format!(
+                        "{}{}: {}",
+                        event.event,
+                        case.unwrap_or_default(),
+                        event.message
+                    ));
                 }
             }
             Line::End(end) => self.end = Some(*end),

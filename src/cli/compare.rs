@@ -134,7 +134,10 @@ fn print_comparison(format: Format, comparison: &Comparison) -> io::Result<()> {
 fn pair_cells(pair: &Pair) -> Vec<String> {
     let [old, new] = pair.rates();
     let change = pair.change.map(figures::change).unwrap_or_default();
-    let noise = pair.margin.map(|margin| format!("±{}", figures::percent(margin))).unwrap_or_default();
+    let noise = match pair.margin {
+        Some(1.0..) => "±100+%".into(),
+        margin => margin.map(|margin| format!("±{}", figures::percent(margin))).unwrap_or_default(),
+    };
     vec![figures::short_case(&pair.case), old, new, change, noise, with_reason(pair.verdict, &pair.reason)]
 }
 

@@ -55,6 +55,11 @@ impl Live {
         }
     }
 
+    /// For a run that is being resumed from this log.
+    pub fn recall(&mut self, log: &std::path::Path) -> Result<()> {
+        self.results.recall(log)
+    }
+
     fn finish(mut self) -> io::Result<()> {
         if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
@@ -84,6 +89,7 @@ impl Live {
         match line {
             Line::Start(start) => {
                 self.task = start.task;
+                self.results.expect(start);
                 self.show_id(&start.stamp.run);
             }
             Line::Result(record) => {

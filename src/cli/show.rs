@@ -50,14 +50,10 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         print::note("there are no results to show");
     }
     runs.damage.iter().for_each(|damage| print::note(damage));
-    for run in &runs.runs {
-        match global.format {
-            Format::Table | Format::Markdown if !args.advice => show_outcome(global.format, run)?,
-            _ => run
-                .cut_short()
-                .iter()
-                .for_each(|why| print::note(&format!("run {} is incomplete: {why}", run.stamp.run))),
-        }
+    for run in runs.runs.iter().filter(|_| args.advice || !global.format.is_for_people()) {
+        run.cut_short()
+            .iter()
+            .for_each(|why| print::note(&format!("run {} is incomplete: {why}", run.stamp.run)));
     }
     Ok(Exit::OK)
 }
@@ -65,7 +61,15 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
 fn show_results(global: &Global, files: &[PathBuf]) -> Result<Runs> {
     let (mut runs, mut results) = (Runs::default(), Results::new(global.format, global.verbose));
     for file in files {
-        runs.read(file, |_, record, raw| Ok(results.push_logged(record, raw)?))?;
+        let first = runs.runs.len();
+        runs.read(file, |run, record, raw| {
+            run.start.iter().filter(|_| run.results == 0).for_each(|start| results.expect(start));
+            Ok(results.push_logged(record, raw)?)
+        })?;
+        if global.format.is_for_people() {
+            results.finish()?;
+            runs.runs[first..].iter().try_for_each(|run| show_outcome(global.format, run))?;
+        }
     }
     results.finish()?;
     Ok(runs)
@@ -75,7 +79,7 @@ fn show_advice(global: &Global, files: &[PathBuf]) -> Result<Runs> {
     let (mut runs, mut sweeps) = (Runs::default(), BTreeMap::<usize, Sweep>::new());
     for file in files {
         runs.read(file, |run, record, _| {
-            sweeps.entry(run).or_default().push(record);
+            sweeps.entry(run.index).or_default().push(record);
             Ok(())
         })?;
     }

@@ -27,6 +27,7 @@ pub struct Record {
     #[serde(default)]
     pub params: Map<String, Value>,
     pub status: Status,
+    /// Where the status is not `ok`, the first one says why.
     #[serde(default)]
     pub notes: Vec<String>,
     #[serde(default)]
@@ -47,6 +48,11 @@ impl Record {
     /// The case without its clocks: what the points of a sweep have in common.
     pub fn subject(&self) -> &str {
         self.case.rsplit_once(" gpu=").map_or(&self.case, |(subject, _)| subject)
+    }
+
+    /// Why it is not `ok`.
+    pub fn cause(&self) -> Option<&str> {
+        self.notes.first().filter(|_| self.status != Status::Ok).map(String::as_str)
     }
 }
 

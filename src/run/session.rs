@@ -230,6 +230,10 @@ impl<'a> Session<'a> {
         if let Some(power) = &mut power {
             power.energy_per_work_j = power.mean_w.zip(metrics.work_per_s).map(|(watts, rate)| watts / rate);
         }
+        if status != Status::Ok && !notes.is_empty() {
+            // An outcome's last note is the cause of its failure, and a record has that first.
+            notes.rotate_right(1);
+        }
         notes.extend(interference.map(|interference| interference.message).into_iter().chain(sensor_notes));
         Record {
             stamp: record::Stamp::default(),

@@ -38,9 +38,9 @@ pub struct Comparison {
 impl Comparison {
     /// `threshold` is the smallest relative change that counts.
     pub fn of(old: &Side, new: &Side, threshold: f64) -> Self {
-        let paired = old.cases.iter().map(|case| (Some(case), new.case(&case.name)));
+        let paired = old.in_order().map(|case| (Some(case), new.case(&case.name)));
         let added =
-            new.cases.iter().filter(|case| old.case(&case.name).is_none()).map(|case| (None, Some(case)));
+            new.in_order().filter(|case| old.case(&case.name).is_none()).map(|case| (None, Some(case)));
         let partners: Vec<_> = paired.chain(added).collect();
         let contrasts: Vec<_> = partners.iter().map(|&(old, new)| pair::contrast(old, new)).collect();
         let testable: Vec<Contrast> = contrasts.iter().flatten().copied().collect();

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::analysis::runs::{Run, Runs, is_off_clock};
+use crate::analysis::sweep::Clocks;
 use crate::error::bad_input;
 use crate::record::{ClockVerdict, DeviceKind, Record, Status};
 use crate::stats::median;
@@ -22,12 +23,15 @@ pub struct Side {
     /// In the order that they ran.
     pub cases: Vec<Case>,
     index_of: HashMap<String, usize>,
+    subjects: HashMap<String, usize>,
 }
 
 pub struct Case {
     pub name: String,
+    /// Its place in a table: by benchmark, and then by clock.
+    place: (usize, Clocks),
     pub status: Status,
-    /// The last note of a failure.
+    /// The cause of a failure.
     pub note: Option<String>,
     pub verdict: ClockVerdict,
     pub gpu_hz: Option<u64>,
@@ -40,11 +44,12 @@ pub struct Case {
 }
 
 impl Case {
-    fn of(record: &Record) -> Self {
+    fn of(record: &Record, subject: usize) -> Self {
         Self {
             name: record.case.clone(),
+            place: (subject, Clocks::asked_of(record)),
             status: record.status,
-            note: record.notes.last().filter(|_| record.status != Status::Ok).cloned(),
+            note: record.cause().map(String::from),
             verdict: record.clock.verdict,
             gpu_hz: record.clock.measured_hz,
             work_unit: record.metrics.work_unit.clone().unwrap_or_default(),
@@ -97,7 +102,16 @@ fn drift(record: &Record) -> f64 {
 
 impl Side {
     pub fn push(&mut self, record: &Record) {
-        self.add(Case::of(record));
+        let next = self.subjects.len();
+        let subject = *self.subjects.entry(record.subject().into()).or_insert(next);
+        self.add(Case::of(record, subject));
+    }
+
+    /// The cases, with the shuffle of a sweep undone.
+    pub fn in_order(&self) -> impl Iterator<Item = &Case> {
+        let mut cases: Vec<&Case> = self.cases.iter().collect();
+        cases.sort_by_key(|case| case.place);
+        cases.into_iter()
     }
 
     fn add(&mut self, case: Case) {
@@ -177,7 +191,7 @@ impl Side {
     fn read(file: &Path, notes: &mut Vec<String>) -> Result<Vec<Self>> {
         let (mut runs, mut sides) = (Runs::default(), HashMap::<usize, Self>::new());
         runs.read(file, |run, record, _| {
-            sides.entry(run).or_default().push(record);
+            sides.entry(run.index).or_default().push(record);
             Ok(())
         })?;
         notes.append(&mut runs.damage);

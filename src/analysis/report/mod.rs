@@ -40,8 +40,8 @@ impl Report {
             (Self::default(), Runs::default(), BTreeMap::<usize, Sweep>::new());
         for file in files {
             runs.read(file, |run, record, _| {
-                if report.add(run, record) {
-                    sweeps.entry(run).or_default().push(record);
+                if report.add(run.index, record) {
+                    sweeps.entry(run.index).or_default().push(record);
                 }
                 Ok(())
             })?;

@@ -48,11 +48,7 @@ impl Results {
         }
         let next = table.places.len();
         let place = *table.places.entry(record.subject().into()).or_insert(next);
-        let note = record
-            .notes
-            .last()
-            .filter(|_| record.status != Status::Ok)
-            .map(|note| format!("<small>{}</small>", escape(note)));
+        let note = record.cause().map(|note| format!("<small>{}</small>", escape(note)));
         let case = escape(&figures::short_case(&record.case)) + &note.unwrap_or_default();
         table.rows.push(Row {
             order: (place, record.clock.requested_hz),

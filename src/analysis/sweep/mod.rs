@@ -105,6 +105,11 @@ impl Sweep {
 }
 
 impl Clocks {
+    pub fn asked_of(record: &Record) -> Self {
+        let (clock, asked) = (&record.clock, |side: &Option<SideClock>| side.as_ref()?.requested_hz);
+        Self { gpu_hz: clock.requested_hz, emc_hz: asked(&clock.emc), cpu_hz: asked(&clock.cpu) }
+    }
+
     /// GPU, memory, CPU.
     pub fn each(self) -> [Option<u64>; 3] {
         [self.gpu_hz, self.emc_hz, self.cpu_hz]
@@ -113,22 +118,16 @@ impl Clocks {
 
 impl Point {
     fn of(record: &Record) -> Self {
-        let clock = &record.clock;
-        let asked = |side: &Option<SideClock>| side.as_ref()?.requested_hz;
         let work_per_s = record.metrics.work_per_s.filter(|&rate| rate > 0.0 && record.status == Status::Ok);
         let mean_w = record.power.as_ref().and_then(|power| power.mean_w).filter(|&watts| watts > 0.0);
         let idle_w = record.power.as_ref().and_then(|power| power.idle_w);
         // A load that the sensor can't tell from idle would otherwise be the most efficient of all.
         let above_idle_w = mean_w.zip(idle_w).map(|(mean, idle)| mean - idle).filter(|&watts| watts > 0.0);
         Self {
-            clocks: Clocks {
-                gpu_hz: clock.requested_hz,
-                emc_hz: asked(&clock.emc),
-                cpu_hz: asked(&clock.cpu),
-            },
+            clocks: Clocks::asked_of(record),
             status: record.status,
-            verdict: clock.verdict,
-            counted: work_per_s.is_some() && !is_off_clock(clock.verdict),
+            verdict: record.clock.verdict,
+            counted: work_per_s.is_some() && !is_off_clock(record.clock.verdict),
             work_per_s,
             mean_w,
             above_idle_w,

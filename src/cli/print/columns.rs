@@ -1,16 +1,22 @@
-//! The columns of the results table. Their widths are fixed, since rows are printed as they come.
+//! The columns of the results table. Rows are printed as they come, so the widths are settled beforehand.
 
 use crate::analysis::figures;
-use crate::record::{Record, flat, word};
+use crate::record::{Record, Status, flat, word};
 use crate::text::printable;
 
+const NARROWEST_CASE: usize = 24;
+const WIDEST_CASE: usize = 64;
+const COUNT: usize = 9;
+
+pub type Cells = [Option<String>; COUNT];
+
 pub struct Column {
-    pub title: &'static str,
+    title: &'static str,
     /// Negative for text, which is set to the left.
     width: isize,
     /// Left out until a record has something for it.
-    pub optional: bool,
-    pub cell: fn(&Record) -> Option<String>,
+    optional: bool,
+    cell: fn(&Record) -> Option<String>,
 }
 
 const fn column(
@@ -22,17 +28,25 @@ const fn column(
     Column { title, width, optional, cell }
 }
 
-pub const COLUMNS: [Column; 9] = [
-    column("case", -29, false, |record| Some(name(record))),
+static COLUMNS: [Column; COUNT] = [
+    column("case", 0, false, |record| Some(name(record))),
     column("", -2, false, |record| Some(word(record.status))),
     column("result", 14, false, figures::headline),
-    column("limit", 6, false, |record| record.metrics.share_of_limit.map(figures::percent)),
+    column("of limit", 8, false, |record| record.metrics.share_of_limit.map(figures::percent)),
     column("time", 9, false, |record| record.metrics.time_s.map(figures::seconds)),
     column("power", 7, true, |record| record.power.as_ref()?.mean_w.map(figures::watts)),
     column("temp", 7, true, |record| figures::temperature_c(record).map(figures::celsius)),
     column("clock", 10, false, |record| record.clock.measured_hz.map(figures::megahertz)),
     column("verdict", -9, false, |record| Some(figures::verdict(&record.clock))),
 ];
+
+pub fn titles() -> Cells {
+    COLUMNS.each_ref().map(|column| Some(column.title.into()))
+}
+
+pub fn cells(record: &Record) -> Cells {
+    COLUMNS.each_ref().map(|column| (column.cell)(record))
+}
 
 fn name(record: &Record) -> String {
     let case = figures::short_case(&record.case);
@@ -42,22 +56,73 @@ fn name(record: &Record) -> String {
     }
 }
 
-/// One line of the table. A cell that is too long borrows the padding of those after it.
-pub fn align<'a>(cells: impl Iterator<Item = (&'a Column, String)>) -> String {
-    let (mut line, mut length, mut edge) = (String::new(), 0usize, 0);
-    for (column, cell) in cells {
-        let cell = printable(&cell);
-        let (width, cell_length) = (column.width.unsigned_abs(), cell.chars().count());
-        let start = if column.width < 0 { edge } else { (edge + width).saturating_sub(cell_length) };
-        if cell_length > 0 {
-            let padding = start.saturating_sub(length).max(usize::from(length > 0));
-            line.extend(std::iter::repeat_n(' ', padding));
-            line.push_str(&cell);
-            length += padding + cell_length;
-        }
-        edge += width + 1;
+/// Which of [`COLUMNS`] a table has, and how wide its first one is.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Layout {
+    shown: [bool; COUNT],
+    case_width: usize,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        Self { shown: COLUMNS.each_ref().map(|column| !column.optional), case_width: NARROWEST_CASE }
     }
-    line
+}
+
+impl Layout {
+    /// With room for each of these cases.
+    pub fn for_cases(cases: &[String]) -> Self {
+        let widths = cases.iter().map(|case| width(&figures::short_case(case)));
+        let case_width = widths.filter(|&width| width <= WIDEST_CASE).fold(NARROWEST_CASE, usize::max);
+        Self { case_width, ..Self::default() }
+    }
+
+    /// This layout, with whatever more the record's cells need.
+    pub fn fitting(self, record: &Record, cells: &Cells) -> Self {
+        // A Jetson's case that failed before any reading says nothing about the sensors.
+        let may_follow = record.status != Status::Ok && record.board.soc.is_some();
+        let case_width = match cells[0].as_deref().map_or(0, width) {
+            // In large steps, since each one starts a new table.
+            needed @ ..=WIDEST_CASE if needed > self.case_width => needed.next_multiple_of(WIDEST_CASE / 4),
+            _ => self.case_width,
+        };
+        Self {
+            shown: std::array::from_fn(|at| self.shown[at] || cells[at].is_some() || may_follow),
+            case_width,
+        }
+    }
+
+    pub fn select(self, cells: Cells) -> impl Iterator<Item = (&'static Column, String)> {
+        let all = COLUMNS.iter().zip(cells.map(Option::unwrap_or_default));
+        all.zip(self.shown).filter_map(|(cell, shown)| shown.then_some(cell))
+    }
+
+    /// One row. A name that is too long gets a line to itself; any other cell borrows the padding after it.
+    pub fn align(self, cells: Cells) -> String {
+        let mut cells = self.select(cells).map(|(column, cell)| (column, printable(&cell)));
+        let mut line = cells.next().map(|(_, name)| name).unwrap_or_default();
+        let (mut length, mut edge) = (line.chars().count(), self.case_width + 2);
+        if length > self.case_width {
+            line.push('\n');
+            length = 0;
+        }
+        for (column, cell) in cells {
+            let (width, cell_length) = (column.width.unsigned_abs(), cell.chars().count());
+            let start = if column.width < 0 { edge } else { (edge + width).saturating_sub(cell_length) };
+            if cell_length > 0 {
+                let padding = start.saturating_sub(length).max(1);
+                line.extend(std::iter::repeat_n(' ', padding));
+                line.push_str(&cell);
+                length += padding + cell_length;
+            }
+            edge += width + 1;
+        }
+        line
+    }
+}
+
+fn width(text: &str) -> usize {
+    printable(text).chars().count()
 }
 
 /// What goes under a row, other than its notes.

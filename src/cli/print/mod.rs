@@ -17,6 +17,12 @@ use crate::text::{printable, printable_lines, si};
 pub use results::Results;
 use sheet::Sheet;
 
+impl Format {
+    pub fn is_for_people(self) -> bool {
+        matches!(self, Self::Table | Self::Markdown)
+    }
+}
+
 /// Prints any rows: JSON Lines, CSV under dotted paths, or a table. A table drops the columns that
 /// are null throughout, and gives a figure the unit that its key ends in (`_hz`, `_s`, `_w`, ...).
 pub fn rows<T: Serialize>(format: Format, rows: impl IntoIterator<Item = T>) -> io::Result<()> {

@@ -2,14 +2,16 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Stdout, Write};
+use std::path::Path;
 
 use serde_json::Value;
 
-use super::columns::{self, COLUMNS, Column};
+use super::columns::{self, Cells, Layout};
 use super::{Format, Sheet, advice, write_line, write_markdown_header, write_markdown_row};
 use crate::analysis::figures;
 use crate::analysis::sweep::Sweep;
-use crate::record::{Clock, Line, Record, Status, flat};
+use crate::record::read::Reader;
+use crate::record::{Clock, Line, Record, Start, Status, flat};
 use crate::text::printable;
 
 /// Enough for any run, and a bound for a soak whose notes all differ.
@@ -21,8 +23,10 @@ pub struct Results {
     out: BufWriter<Stdout>,
     sheet: Sheet,
     sweep: Sweep,
-    /// The run of the rows above, and which of [`COLUMNS`] they have.
-    above: Option<(String, [bool; COLUMNS.len()])>,
+    /// The run of the rows above, and their layout.
+    above: Option<(String, Layout)>,
+    /// For the next run.
+    expected: Layout,
     notes_shown: HashSet<String>,
 }
 
@@ -36,8 +40,26 @@ impl Results {
             sheet,
             sweep: Sweep::default(),
             above: None,
+            expected: Layout::default(),
             notes_shown: HashSet::new(),
         }
+    }
+
+    /// Makes room in the table for the cases that a run announces.
+    pub fn expect(&mut self, start: &Start) {
+        self.expected = Layout::for_cases(&start.cases);
+    }
+
+    /// Takes in the log of a run that is being resumed, so that the advice is that of the whole sweep.
+    pub fn recall(&mut self, log: &Path) -> anyhow::Result<()> {
+        for entry in Reader::open(log)? {
+            match entry?.line {
+                Line::Start(start) => self.expect(&start),
+                Line::Result(record) if self.format.is_for_people() => self.sweep.push(&record),
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Prints a result at once, except as CSV, whose header depends on all of them.
@@ -72,17 +94,17 @@ impl Results {
     }
 
     fn write_row(&mut self, record: &Record) -> io::Result<()> {
-        let cells = COLUMNS.each_ref().map(|column| (column.cell)(record));
-        let shown = self.write_heading(record, &cells)?;
+        let cells = columns::cells(record);
+        let layout = self.write_heading(record, &cells)?;
         self.sweep.push(record);
-        let cells = only(shown, COLUMNS.iter().zip(cells.map(Option::unwrap_or_default)));
         let mut details = columns::details(record, self.verbose);
         details.extend(record.notes.iter().filter(|note| self.is_news(record, note)).cloned());
         if self.format == Format::Markdown {
-            let row: Vec<String> = cells.map(|(_, cell)| cell).chain([details.join("; ")]).collect();
+            let row: Vec<String> =
+                layout.select(cells).map(|(_, cell)| cell).chain([details.join("; ")]).collect();
             return write_markdown_row(&mut self.out, &row);
         }
-        writeln!(self.out, "{}", columns::align(cells))?;
+        writeln!(self.out, "{}", layout.align(cells))?;
         details.iter().try_for_each(|line| writeln!(self.out, "    {}", printable(line)))
     }
 
@@ -94,37 +116,31 @@ impl Results {
         self.notes_shown.insert(note.into()) || record.status != Status::Ok || self.verbose > 0
     }
 
-    /// Starts a new table for a new run or a new column, and returns the columns now in use.
-    fn write_heading(
-        &mut self,
-        record: &Record,
-        cells: &[Option<String>],
-    ) -> io::Result<[bool; COLUMNS.len()]> {
-        let before = self.above.as_ref().filter(|(run, _)| *run == record.stamp.run).map(|(_, shown)| *shown);
-        let shown = std::array::from_fn(|at| {
-            !COLUMNS[at].optional || cells[at].is_some() || before.is_some_and(|shown| shown[at])
-        });
-        if before == Some(shown) {
-            return Ok(shown);
+    /// Starts a new table for a new run or a new layout, and returns the layout now in use.
+    fn write_heading(&mut self, record: &Record, cells: &Cells) -> io::Result<Layout> {
+        let before =
+            self.above.as_ref().filter(|(run, _)| *run == record.stamp.run).map(|(_, layout)| *layout);
+        let layout = before.unwrap_or_else(|| std::mem::take(&mut self.expected)).fitting(record, cells);
+        if before == Some(layout) {
+            return Ok(layout);
         }
-        if before.is_none() {
-            self.write_advice()?;
-        }
-        if self.above.replace((record.stamp.run.clone(), shown)).is_some() {
+        if self.above.replace((record.stamp.run.clone(), layout)).is_some() {
+            if before.is_none() {
+                self.write_advice()?;
+            }
             writeln!(self.out)?;
         }
         if before.is_none() {
             self.notes_shown.clear();
             self.write_machine(record)?;
         }
-        let titles = only(shown, COLUMNS.iter().map(|column| (column, column.title.to_owned())));
         if self.format == Format::Markdown {
-            let titles: Vec<String> = titles.map(|(_, title)| title).chain(["notes".into()]).collect();
-            write_markdown_header(&mut self.out, &titles)?;
+            let titles = layout.select(columns::titles()).map(|(_, title)| title);
+            write_markdown_header(&mut self.out, &titles.chain(["notes".into()]).collect::<Vec<_>>())?;
         } else {
-            writeln!(self.out, "{}", columns::align(titles))?;
+            writeln!(self.out, "{}", layout.align(columns::titles()))?;
         }
-        Ok(shown)
+        Ok(layout)
     }
 
     fn write_machine(&mut self, record: &Record) -> io::Result<()> {
@@ -133,13 +149,6 @@ impl Results {
         let mut lines = [heading.trim_end()].into_iter().chain(figures::caveat(board, device));
         lines.try_for_each(|line| write_line(&mut self.out, self.format, line))
     }
-}
-
-fn only<'a>(
-    shown: [bool; COLUMNS.len()],
-    cells: impl Iterator<Item = (&'a Column, String)>,
-) -> impl Iterator<Item = (&'a Column, String)> {
-    cells.zip(shown).filter(|(_, shown)| *shown).map(|(cell, _)| cell)
 }
 
 /// A result with every part that may be null, so that CSV has their columns on any machine.

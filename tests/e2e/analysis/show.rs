@@ -23,6 +23,33 @@ fn the_table_has_each_rate_beside_its_conditions() {
 }
 
 #[test]
+fn long_names_leave_the_columns_in_line() {
+    let results = ["a", &"b".repeat(40), &"c".repeat(90), "d"].map(|name| result(name, 1.0));
+    let table = machine_with(&[("a.jsonl", &log(json!({}), &results))]).run("show a.jsonl").expect(0).stdout;
+    let (mut heading, mut rows) = (None, 0);
+    for line in table.lines() {
+        heading = line.find(" verdict").or(heading);
+        rows += usize::from(line.find(" held") == heading && heading.is_some());
+    }
+    assert_eq!(rows, 4, "{table}");
+}
+
+#[test]
+fn output_is_the_same_in_any_locale_and_time_zone() {
+    let common = json!({"time": "2026-12-25T23:59:00.000Z", "labels": {"by": "Zoë"}});
+    let machine = machine_with(&[("state/runs/r.jsonl", &log(common, &[result("a", 0.0123)]))]);
+    for command in ["show -v", "show --format csv", "runs --format csv", "compare r r", "report -o -"] {
+        let printed = [("C", "UTC"), ("de_DE.UTF-8", "<+14>-14"), ("tr_TR.ISO-8859-9", "America/St_Johns")]
+            .map(|(locale, zone)| {
+                crate::support::finish(machine.jetbench(command).env("LC_ALL", locale).env("TZ", zone))
+                    .expect(0)
+                    .stdout
+            });
+        assert!(printed.iter().all(|text| *text == printed[0]), "{command}");
+    }
+}
+
+#[test]
 fn json_and_csv_keep_unknown_fields_and_read_back_as_runs() {
     let later = with(result("a", 1.0), json!({"later": {"field": 7}, "power": null}));
     let powered = with(result("b", 2.0), json!({"power": {"mean_w": 5.0}}));
