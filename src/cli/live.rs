@@ -94,7 +94,7 @@ impl Live {
             }
             Line::Result(record) => {
                 self.results.push(record)?;
-                let shows_rows = matches!(self.format, Format::Table | Format::Markdown);
+                let shows_rows = self.format.is_for_people();
                 self.doing.take().filter(|_| !shows_rows).inspect(|doing| print::news(doing));
             }
             Line::Event(event) => self.event(event),

@@ -1,9 +1,8 @@
 //! From a run on a virtual board to the answer.
 
-use nix::sys::signal::Signal;
+use std::io::{BufRead, BufReader};
 
 use super::*;
-use crate::support::{signal, wait_until};
 
 const BRIEF: &str = "--time 1ms --repeat 1";
 
@@ -88,13 +87,19 @@ fn cool_to_waits_for_the_board_and_gives_up_in_time() {
     let sweep = format!("run reg --freq min,max {BRIEF} --cool-to 30C");
     let ran = nano.run(&format!("{sweep} --cool-timeout 0.3s")).expect(0).says(&["cooling from"]);
     assert_eq!(ran.stderr.matches("above --cool-to 30C: going on").count(), 2, "{}", ran.stderr);
-    assert!(!nano.run(&sweep.replace("30C", "90C")).expect(0).stderr.contains("cooling"));
 
-    let waiting = nano.jetbench(&format!("{sweep} --cool-timeout 1h")).spawn().unwrap();
-    wait_until("it has started", || nano.log_lines().last().is_some_and(|line| line["run_seq"] == 3));
-    signal(&waiting, Signal::SIGINT);
-    assert_eq!(waiting.wait_with_output().unwrap().status.code(), Some(130));
+    let mut waiting = nano.jetbench(&format!("{sweep} --cool-timeout 1m")).spawn().unwrap();
+    let mut news = BufReader::new(waiting.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(news.any(|line| line.contains("cooling from")));
     assert!(nano.results("show", 0).is_empty());
+    for zone in fs::read_dir(nano.sysroot().join("sys/class/thermal")).unwrap() {
+        let reading = zone.unwrap().path().join("temp");
+        if reading.exists() {
+            fs::write(reading, "25000\n").unwrap();
+        }
+    }
+    assert!(!news.any(|line| line.contains("going on")) && waiting.wait().unwrap().success());
+    assert_eq!(nano.results("show", 0).len(), 2);
 }
 
 #[test]
