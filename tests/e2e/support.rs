@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use nix::sys::signal::{Signal, kill};
@@ -13,9 +14,21 @@ use tempfile::TempDir;
 pub const JETBENCH: &str = env!("CARGO_BIN_EXE_jetbench");
 pub const BOARDS: [&str; 8] =
     ["nano", "nano-2gb", "tx2", "xavier-nx", "agx-xavier", "orin-nano", "agx-orin", "thor"];
+/// Flags that make any benchmark's work small. It is quickest on `nano-2gb`, with no power monitor to wait for.
+pub const SMALL: &str = "--time 10ms --size 64KiB --rows 100 --cols 70 --repeat 1";
 
 pub fn repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// The script, with its stand-ins built once: asking make again would double the cost of a short command.
+fn virtual_board() -> Command {
+    static BUILT: OnceLock<Output> = OnceLock::new();
+    let script = || Command::new(repository("tests/virtual-board"));
+    Ran::from(BUILT.get_or_init(|| script().arg("--build").output().unwrap()).clone()).expect(0);
+    let mut command = script();
+    command.env("VIRTUAL_BOARD_PREBUILT", "1");
+    command
 }
 
 /// A sysroot, state folder, socket and home of its own, kept from one command to the next.
@@ -61,9 +74,7 @@ impl Machine {
             command.env("JETBENCH_SYSROOT", self.sysroot()).env("CUDA_VISIBLE_DEVICES", "");
             command
         } else {
-            let mut command = Command::new(repository("tests/virtual-board"));
-            // Laying the board has built the stand-ins, and asking make again is most of a start.
-            command.envs(self.sysroot().exists().then_some(("VIRTUAL_BOARD_PREBUILT", "1")));
+            let mut command = virtual_board();
             command.args(&self.board).arg("--root").arg(self.sysroot()).args(["--", program]);
             command
         };
@@ -100,6 +111,12 @@ impl Machine {
     pub fn read(&self, path: &str) -> String {
         let ran = finish(self.command("cat").arg(self.sysroot().join(path.trim_start_matches('/'))));
         ran.expect(0).stdout.trim_end().into()
+    }
+
+    /// The lines of one of the board's own logs, such as `writes.log`.
+    pub fn board_log(&self, name: &str) -> Vec<String> {
+        let log = fs::read_to_string(self.sysroot().join(".virtual").join(name)).unwrap_or_default();
+        log.lines().map(String::from).collect()
     }
 
     /// Every whole line of every log in the state folder.
@@ -172,6 +189,13 @@ pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
         assert!(Instant::now() < deadline, "gave up waiting until {what}");
         std::thread::sleep(Duration::from_millis(10));
     }
+}
+
+/// Asserts that a record's notes have each of these in them.
+#[track_caller]
+pub fn assert_noted(record: &Value, parts: &[&str]) {
+    let notes = record["notes"].to_string();
+    assert!(parts.iter().all(|part| notes.contains(part)), "{parts:?} are not all in {notes}");
 }
 
 #[track_caller]

@@ -1,6 +1,5 @@
 //! The stand-in driver is as strict as Tegra's, keeps time, and injects its faults as scheduled.
 
-use std::fs;
 use std::process::{Command, Stdio};
 
 use crate::support::{BOARDS, Machine, Ran, assert_near, finish, wait_until};
@@ -35,8 +34,7 @@ fn assert_refused(board: &str, words: &str, call_and_code: &str) {
 }
 
 fn faults(machine: &Machine) -> Vec<String> {
-    let log = fs::read_to_string(machine.sysroot().join(".virtual/faults.log")).unwrap_or_default();
-    log.lines().map(String::from).collect()
+    machine.board_log("faults.log")
 }
 
 #[test]
@@ -69,6 +67,8 @@ fn misuse_is_refused() {
         ("split-barrier", "cuCtxSynchronize 719"),
         ("above-launch-bound", "cuLaunchKernel 1"),
         ("wrong-argument-size", "cuModuleLoadData 218"),
+        ("memset-on-host-attached", "cuMemsetD8Async 1"),
+        ("memset-on-other-stream", "cuMemsetD8Async 1"),
         ("prefetch", "cuMemPrefetchAsync 101"),
         ("too-much", "cuMemAllocManaged 2"),
     ] {
@@ -85,7 +85,7 @@ fn one_element_past_the_end_poisons_the_context() {
 
 #[test]
 fn the_host_is_kept_out_of_the_gpus_memory() {
-    for words in ["touch-global", "touch-device"] {
+    for words in ["touch-global", "touch-device", "touch-beside-memset", "touch-beside-copy"] {
         assert_eq!(check("nano", words).code, None, "{words}");
     }
     let ran = check("nano", "wait-for-wrong-stream");

@@ -23,6 +23,7 @@ API cuMemAlloc_v2(void*, size_t);
 API cuMemAllocHost_v2(void*, size_t);
 API cuMemAllocManaged(void*, size_t, unsigned);
 API cuMemcpyAsync(void*, const void*, size_t, Handle);
+API cuMemsetD8Async(void*, unsigned char, size_t, Handle);
 API cuMemPrefetchAsync(void*, size_t, int, Handle);
 API cuStreamCreate(Handle*, unsigned);
 API cuStreamAttachMemAsync(Handle, void*, size_t, unsigned);

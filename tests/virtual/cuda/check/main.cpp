@@ -90,6 +90,19 @@ void sticky() {
 // Touches managed memory while a kernel of another stream may be running.
 void touch_beside_kernel(float* memory) { fill(managed(64), new_stream()), memory[0] = 2, print(memory[0]); }
 
+void clear(float* memory) { CALL(cuMemsetD8Async, memory, 0, sizeof(float), new_stream()); }
+
+void touch_beside_memset() {
+  float* memory = managed(1);
+  clear(managed(1)), print(memory[0]);
+}
+
+void touch_beside_copy() {
+  float* memory = managed(1);
+  CALL(cuMemcpyAsync, allocate(cuMemAlloc_v2, 1), managed(1), sizeof(float), new_stream());
+  print(memory[0]);
+}
+
 void wait_for_wrong_stream() {
   const Handle first = new_stream(), second = new_stream();
   float *mine = attached_singly(first), *other = attached_singly(second);
@@ -112,6 +125,10 @@ const std::map<std::string, void (*)()> scenarios = {
     {"touch-host-attached", [] { touch_beside_kernel(managed(1, ATTACH_HOST)); }},
     {"touch-idle-stream", [] { touch_beside_kernel(attached_singly(new_stream())); }},
     {"touch-device", [] { print(allocate(cuMemAlloc_v2, 1)[0]); }},
+    {"touch-beside-memset", touch_beside_memset},
+    {"touch-beside-copy", touch_beside_copy},
+    {"memset-on-host-attached", [] { clear(managed(1, ATTACH_HOST)); }},
+    {"memset-on-other-stream", [] { clear(attached_singly(new_stream())); }},
     {"kernel-on-host-attached", [] { fill(managed(64, ATTACH_HOST)), finish(); }},
     {"kernel-on-other-stream", [] { fill(attached_singly(new_stream()), new_stream()), finish(); }},
     {"kernel-on-pageable", [] { fill(new float[64]), finish(); }},

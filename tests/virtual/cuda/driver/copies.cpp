@@ -52,8 +52,8 @@ template <class T> int fill(Address to, T value, size_t count, Handle stream, Ca
     if (count == 0) return;
     require(to % sizeof(T) == 0 && count <= SIZE_MAX / sizeof(T));
     Allocation* const target = holder(to, count * sizeof(T), Side::device);
-    require(target->unconfirmed_attaches || target->attached() != ATTACH_HOST || board().concurrent_managed_access,
-            INVALID_VALUE, "a memset of memory that is attached to the host");
+    require(target->unconfirmed_attaches || target->usable_from(*stream_of(stream)), INVALID_VALUE,
+            "a memset of memory that is attached to the host or another stream");
     Task task;
     task.engine = Engine::copy;
     task.run = [=](double) {

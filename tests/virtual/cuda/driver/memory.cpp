@@ -28,7 +28,7 @@ bool host_may_touch(const Allocation& memory) {
   switch (memory.attached()) {
     case ATTACH_HOST: return true;
     case ATTACH_SINGLE: return memory.owner->idle();
-    default: return !kernels_in_flight();
+    default: return !work_in_flight();
   }
 }
 

@@ -24,7 +24,7 @@ struct Queue {
   std::vector<std::shared_ptr<Stream>> active;
   std::deque<std::shared_ptr<Task>> waiting;
   double host_ns = 0, engine_free_ns[3] = {};
-  unsigned unconfirmed_kernels = 0;
+  unsigned unconfirmed_work = 0;
   bool hung = false;
 };
 Queue& queue = immortal<Queue>();
@@ -57,7 +57,7 @@ void confirm(const std::shared_ptr<Task>& last) {
     const auto task = std::move(rest.back());
     rest.pop_back();
     if (std::exchange(task->confirmed, true)) continue;
-    queue.unconfirmed_kernels -= task->engine == Engine::compute;
+    queue.unconfirmed_work -= task->engine != Engine::none;
     if (task->on_confirmed) std::exchange(task->on_confirmed, nullptr)();
     rest.insert(rest.end(), task->after.begin(), task->after.end());
     task->after.clear();
@@ -86,7 +86,7 @@ std::shared_ptr<Task> submit(const std::shared_ptr<Stream>& stream, Task task) {
   }
   if (stream->idle()) queue.active.push_back(stream);
   task.submitted_ns = queue.host_ns += submit_ns;
-  queue.unconfirmed_kernels += task.engine == Engine::compute;
+  queue.unconfirmed_work += task.engine != Engine::none;
   if (queue.waiting.empty()) machine_gpu_busy();
   queue.waiting.push_back(stream->last = std::make_shared<Task>(std::move(task)));
   if (queue.waiting.size() > max_queued && !queue.hung) run_first();
@@ -117,7 +117,7 @@ bool poll(const std::shared_ptr<Task>& task) {
   return false;
 }
 
-bool kernels_in_flight() { return queue.unconfirmed_kernels; }
+bool work_in_flight() { return queue.unconfirmed_work; }
 
 void hang() { queue.hung = true; }
 

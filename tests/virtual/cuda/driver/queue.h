@@ -39,8 +39,8 @@ void wait_for(const std::shared_ptr<Task>& task);
 void wait_for_device();
 // Whether the task has ended. The first time that finds it queued, it has not.
 bool poll(const std::shared_ptr<Task>& task);
-// Whether a kernel may be running, as far as the host can know.
-bool kernels_in_flight();
+// Whether a kernel, copy or memset may be running, as far as the host can know.
+bool work_in_flight();
 // The running task never ends.
 void hang();
 
