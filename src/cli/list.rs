@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::{Global, print};
 use crate::bench::{self, Benchmark, Case, Runs};
+use crate::board::Board;
 use crate::error::{Exit, bad_input};
 use crate::gpu::{self, Facts, Gpu, counters};
 use crate::plan::{DeviceChoice, WorkPlan};
@@ -37,10 +38,10 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
             DeviceChoice::Gpu(ordinal) => ordinal,
             DeviceChoice::Cpu => return Err(bad_input!("--device cpu: only a GPU has these counters")),
         };
-        print::rows(global.format, counters::list(Gpu::open(ordinal)?.counter_target())?)?;
+        print::rows(global.format, counters::list(explained(global, Gpu::open(ordinal))?.counter_target())?)?;
         return Ok(Exit::OK);
     }
-    let gpus = gpu::devices().unwrap_or_else(|error| {
+    let gpus = explained(global, gpu::devices()).unwrap_or_else(|error| {
         print::note(&format!("no GPU is listed: {error:#}"));
         Vec::new()
     });
@@ -50,6 +51,16 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         bench::all().map(benchmark_row).chain(devices).chain([device_row("cpu".into(), cpu_info().name)]);
     print::rows(global.format, rows)?;
     Ok(Exit::OK)
+}
+
+/// To a user who may not open the GPU's device nodes, the driver says only that there is no GPU.
+pub fn explained<T>(global: &Global, from_driver: Result<T>) -> Result<T> {
+    from_driver.map_err(|error| {
+        match Board::open(&global.sysroot).ok().and_then(|board| board.gpu_access_problem()) {
+            Some(problem) => error.context(problem),
+            None => error,
+        }
+    })
 }
 
 fn benchmark_row(benchmark: &Benchmark) -> Row {
