@@ -115,7 +115,8 @@ fn definition() -> clap::Command {
 }
 
 pub fn execute() -> Result<Exit> {
-    dispatch(Cli::from_arg_matches(&definition().get_matches())?)
+    let words = compat::with_two_dashes(std::env::args_os());
+    dispatch(Cli::from_arg_matches(&definition().get_matches_from(words))?)
 }
 
 fn dispatch(Cli { command, global }: Cli) -> Result<Exit> {

@@ -25,7 +25,7 @@ pub use soak::{OnReboot, SoakPlan};
 pub use typed::Typed;
 pub(crate) use typed::stored_as_text;
 pub use units::{Celsius, Count, Hertz, Seconds, Size, Volts};
-pub use work::{DeviceChoice, Memory, Precision, Repeat, Timing, WorkPlan};
+pub use work::{DeviceChoice, Extent, MAX_SAMPLES, Memory, Precision, Repeat, Timing, WorkPlan};
 
 use crate::error::bad_input;
 use crate::text::did_you_mean;

@@ -1,6 +1,7 @@
 //! Drives the real binary, on virtual boards and on a machine with no GPU.
 
 mod analysis;
+mod compat;
 mod counters;
 mod doctor;
 mod exec;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches};
 
-use crate::cli::definition;
+use crate::cli::{compat, definition};
 use crate::error::bad_input;
 
 /// Parses the words that follow `jetbench`.
@@ -35,9 +35,10 @@ struct Flag {
 impl Words {
     pub fn parse(args: impl IntoIterator<Item = impl Into<OsString> + Clone>) -> Result<Self> {
         let mut command = &parser();
-        let matches = command.clone().try_get_matches_from(args).map_err(|error| {
-            bad_input!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
-        })?;
+        let matches =
+            command.clone().try_get_matches_from(compat::with_two_dashes(args)).map_err(|error| {
+                bad_input!("{}", error.render().to_string().trim_start_matches("error: ").trim_end())
+            })?;
         let (mut words, mut matches) = (Self::default(), &matches);
         loop {
             let typed =
@@ -120,6 +121,7 @@ mod tests {
             "-v run stream reg -v --label 'a=--host b' --label c= --strict --format json --counters",
             "run --counters warps,instructions --label --plan=x --freq min --freq max norm",
             "watch latest",
+            "compat norm -m 5 --repeat 2 -v",
         ] {
             let args: Vec<OsString> = shlex::split(line).unwrap().into_iter().map(Into::into).collect();
             assert_eq!(meaning(Words::parse(&args).unwrap().to_args()), meaning(args), "{line}");
