@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::print::{self, Results};
 use super::{Format, Global};
+use crate::analysis::report::soak_facts;
 use crate::analysis::runs::{Run, Runs};
 use crate::analysis::sweep::Sweep;
 use crate::error::{Exit, bad_input};
@@ -95,5 +96,7 @@ fn show_advice(global: &Global, files: &[PathBuf]) -> Result<Runs> {
 fn show_outcome(format: Format, run: &Run) -> Result<()> {
     print::line(format, "")?;
     print::line(format, &format!("run {}: {}", run.stamp.run, run.outcome()))?;
-    Ok(run.events_in_words().iter().try_for_each(|event| print::line(format, &format!("  {event}")))?)
+    let soak = run.end.iter().flat_map(|end| &end.soak).flat_map(soak_facts);
+    let mut lines = soak.map(|(name, value)| format!("{name}: {value}")).chain(run.events_in_words());
+    Ok(lines.try_for_each(|line| print::line(format, &format!("  {line}")))?)
 }

@@ -99,6 +99,19 @@ fn whole_numbers_may_come_back_from_a_spreadsheet_with_a_point() {
 }
 
 #[test]
+fn every_field_of_a_version_1_log_keeps_its_meaning() {
+    let text = include_str!("../../tests/fixtures/v1/log.jsonl");
+    let (lines, damage) = read(text).unwrap();
+    assert_eq!((lines.len(), damage), (text.lines().count(), Vec::new()));
+    for (line, raw) in lines.iter().zip(text.lines()) {
+        let understood = json!(line);
+        flat::leaves(&serde_json::from_str(raw).unwrap(), &mut |path, value| {
+            assert_eq!(path.split('.').fold(&understood, |object, key| &object[key]), value, "{path}");
+        });
+    }
+}
+
+#[test]
 fn runs_are_ordered_by_a_counter_that_survives_its_loss() {
     let dir = TempDir::new().unwrap();
     ["2026-b", "1970-a"].iter().for_each(|id| drop(started(dir.path(), id)));

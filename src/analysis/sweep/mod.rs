@@ -16,6 +16,9 @@ pub use words::CLOCK_NAMES;
 /// A clock is fast enough if its rate is at least this share of the best.
 const NEARLY_BEST: f64 = 0.95;
 
+/// A smaller rise over idle than this share of it is within a sensor's noise.
+const LEAST_RISE: f64 = 0.02;
+
 /// Gathers the points of one run's benchmarks.
 #[derive(Default)]
 pub struct Sweep {
@@ -122,7 +125,9 @@ impl Point {
         let mean_w = record.power.as_ref().and_then(|power| power.mean_w).filter(|&watts| watts > 0.0);
         let idle_w = record.power.as_ref().and_then(|power| power.idle_w);
         // A load that the sensor can't tell from idle would otherwise be the most efficient of all.
-        let above_idle_w = mean_w.zip(idle_w).map(|(mean, idle)| mean - idle).filter(|&watts| watts > 0.0);
+        let above_idle_w = mean_w
+            .zip(idle_w)
+            .and_then(|(mean, idle)| Some(mean - idle).filter(|&rise| rise > idle.abs() * LEAST_RISE));
         Self {
             clocks: Clocks::asked_of(record),
             status: record.status,

@@ -14,31 +14,48 @@ pub struct Column {
     title: &'static str,
     /// Negative for text, which is set to the left.
     width: isize,
-    /// Left out until a record has something for it.
-    optional: bool,
+    /// Whether the record calls for the column though its own cell is empty.
+    expected: fn(&Record) -> bool,
     cell: fn(&Record) -> Option<String>,
 }
 
 const fn column(
     title: &'static str,
     width: isize,
-    optional: bool,
+    expected: fn(&Record) -> bool,
     cell: fn(&Record) -> Option<String>,
 ) -> Column {
-    Column { title, width, optional, cell }
+    Column { title, width, expected, cell }
 }
 
 static COLUMNS: [Column; COUNT] = [
-    column("case", 0, false, |record| Some(name(record))),
-    column("", -2, false, |record| Some(word(record.status))),
-    column("result", 14, false, figures::headline),
-    column("of limit", 8, false, |record| record.metrics.share_of_limit.map(figures::percent)),
-    column("time", 9, false, |record| record.metrics.time_s.map(figures::seconds)),
-    column("power", 7, true, |record| record.power.as_ref()?.mean_w.map(figures::watts)),
-    column("temp", 7, true, |record| figures::temperature_c(record).map(figures::celsius)),
-    column("clock", 10, false, |record| record.clock.measured_hz.map(figures::megahertz)),
-    column("verdict", -9, false, |record| Some(figures::verdict(&record.clock))),
+    column("case", 0, always, |record| Some(name(record))),
+    column("", -2, always, |record| Some(word(record.status))),
+    column("result", 14, always, |record| figures::headline(record).or_else(|| rounds(record))),
+    column("of limit", 8, is_timed, |record| record.metrics.share_of_limit.map(figures::percent)),
+    column("time", 9, is_timed, |record| record.metrics.time_s.map(figures::seconds)),
+    column("power", 7, may_have_sensors, |record| record.power.as_ref()?.mean_w.map(figures::watts)),
+    column("temp", 7, may_have_sensors, |record| figures::temperature_c(record).map(figures::celsius)),
+    column("clock", 10, always, |record| record.clock.measured_hz.map(figures::megahertz)),
+    column("verdict", -9, always, |record| Some(figures::verdict(&record.clock))),
 ];
+
+fn always(_: &Record) -> bool {
+    true
+}
+
+fn is_timed(record: &Record) -> bool {
+    record.metrics.rounds.is_none()
+}
+
+/// A Jetson's case that failed before any reading says nothing about the sensors.
+fn may_have_sensors(record: &Record) -> bool {
+    record.status != Status::Ok && record.board.soc.is_some()
+}
+
+fn rounds(record: &Record) -> Option<String> {
+    record.metrics.rounds.map(|rounds| format!("{} right", rounds.right))
+}
 
 pub fn titles() -> Cells {
     COLUMNS.each_ref().map(|column| Some(column.title.into()))
@@ -65,7 +82,7 @@ pub struct Layout {
 
 impl Default for Layout {
     fn default() -> Self {
-        Self { shown: COLUMNS.each_ref().map(|column| !column.optional), case_width: NARROWEST_CASE }
+        Self { shown: [false; COUNT], case_width: NARROWEST_CASE }
     }
 }
 
@@ -79,15 +96,15 @@ impl Layout {
 
     /// This layout, with whatever more the record's cells need.
     pub fn fitting(self, record: &Record, cells: &Cells) -> Self {
-        // A Jetson's case that failed before any reading says nothing about the sensors.
-        let may_follow = record.status != Status::Ok && record.board.soc.is_some();
         let case_width = match cells[0].as_deref().map_or(0, width) {
             // In large steps, since each one starts a new table.
             needed @ ..=WIDEST_CASE if needed > self.case_width => needed.next_multiple_of(WIDEST_CASE / 4),
             _ => self.case_width,
         };
         Self {
-            shown: std::array::from_fn(|at| self.shown[at] || cells[at].is_some() || may_follow),
+            shown: std::array::from_fn(|at| {
+                self.shown[at] || cells[at].is_some() || (COLUMNS[at].expected)(record)
+            }),
             case_width,
         }
     }

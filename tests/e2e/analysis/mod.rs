@@ -69,3 +69,20 @@ fn the_published_schemas_are_current() {
         );
     }
 }
+
+#[test]
+fn a_log_of_version_1_opens_whole() {
+    let text = fs::read_to_string(repository("tests/fixtures/v1/log.jsonl")).unwrap();
+    let machine = machine_with(&[("v1.jsonl", &text)]);
+    let shown = machine.run("show v1.jsonl -v").expect(0);
+    assert_has(&shown.stdout, &["Sweep of stream.triad", "warp timer", "exec sleep", "Soak of", "1 wrong"]);
+    assert_eq!(shown.stderr, "");
+    let results = machine.results("show v1.jsonl", 0);
+    assert_eq!(results.len(), text.matches(r#""kind":"result""#).count());
+
+    fs::write(machine.path("v1.csv"), machine.run("show v1.jsonl --format csv").expect(0).stdout).unwrap();
+    let advice = |file: &str| machine.results(&format!("show --advice {file}"), 0);
+    assert_eq!(advice("v1.csv"), advice("v1.jsonl"));
+    let page = machine.run("report v1.jsonl -o -").expect(0).stdout;
+    assert_has(&page, &["id=\"clocks\"", "id=\"soak\"", "id=\"timeline\"", "Load latency"]);
+}
