@@ -15,7 +15,7 @@ pub mod worker;
 use anyhow::Result;
 
 pub use job::{Account, Job, Observer, Site, Update, this_person};
-pub use session::Session;
+pub use session::{Session, check_resumable};
 pub use stop::{Halt, Stop};
 
 use crate::bench;

@@ -14,8 +14,8 @@ use crate::error::{Exit, bad_input};
 use crate::plan::{Count, Plan, Seconds};
 use crate::record::log::RunLog;
 use crate::record::{
-    self, Agent, ClockVerdict, End, EndReason, Event, Line, Record, RunVerdict, SoakSummary, Start, Status,
-    Task,
+    self, Agent, ClockVerdict, End, EndReason, Event, Line, Record, RunId, RunVerdict, SoakSummary, Start,
+    Status, Task,
 };
 
 const DEFAULT_COOL_TIMEOUT: Seconds = Seconds(300.0);
@@ -279,10 +279,17 @@ fn reopen(job: &mut Job, site: &Site) -> Result<(RunLog, Vec<Line>)> {
     let Some(Line::Start(start)) = lines.first() else {
         return Err(bad_input!("run {} has no start to resume from", job.id));
     };
-    if !matches!(start.task, Task::Run | Task::Soak) {
-        return Err(bad_input!("run {} can't be resumed: only `run` and `soak` can", job.id));
-    }
+    check_resumable(&job.id, start.task, job.task)?;
     (job.task, job.plan) = (start.task, Plan::from_settings(start.plan.clone())?);
     super::check(job.task, &job.plan)?;
     Ok((log, lines))
+}
+
+/// An `exec` is carried on by `exec` alone, since only that has its command.
+pub fn check_resumable(id: &RunId, logged: Task, asked: Task) -> Result<()> {
+    match (logged, asked) {
+        (Task::Exec, Task::Exec) | (Task::Run | Task::Soak, Task::Run | Task::Soak) => Ok(()),
+        (Task::Exec, _) => Err(bad_input!("run {id} is an exec: add `--resume {id}` to its command line")),
+        _ => Err(bad_input!("run {id} can't be resumed by `{}`", record::word(asked))),
+    }
 }

@@ -3,6 +3,8 @@
 mod command;
 mod endings;
 mod figures;
+mod service;
+mod sweeps;
 
 use std::fs;
 use std::process::{Child, Command};
@@ -10,6 +12,8 @@ use std::process::{Child, Command};
 use crate::support::{Machine, Ran, wait_until};
 
 const NANO_GPU: &str = "/sys/class/devfreq/57000000.gpu";
+const UNPINNED: [&str; 2] = ["76800000", "921600000"];
+const PINNED_RUN: &str = "--format json exec --freq 307.2MHz -- sh script";
 
 /// Leaves three processes running: itself, a child, and an orphan in a session of its own.
 const FAMILY: &str = r#"
@@ -44,5 +48,3 @@ fn ended(child: Child) -> Ran {
 fn nano_limits(machine: &Machine) -> [String; 2] {
     ["min_freq", "max_freq"].map(|file| machine.read(&format!("{NANO_GPU}/{file}")))
 }
-
-const UNPINNED: [&str; 2] = ["76800000", "921600000"];

@@ -26,6 +26,7 @@ use throttle::ThrottleSigns;
 use zones::Zones;
 
 use super::header::{Marker, Meter};
+use super::sysfs::Dir;
 use super::{Board, ClockReading};
 use crate::record::{ClockCause, Power, Thermal};
 
@@ -35,6 +36,7 @@ pub struct Sensors {
     zones: Zones,
     signs: ThrottleSigns,
     clocks: SensorId,
+    gpu_node: Option<Dir>,
     marker: Option<Marker>,
     marker_problem: Option<String>,
 }
@@ -70,7 +72,8 @@ impl Sensors {
         let reader = board.clock_reader();
         let clocks = sampler.add(Pace::CLOCKS, move || Ok(Reading::Clocks(reader.read())))?;
         sampler.refresh(power.ids().chain(zones.ids()).chain([clocks]));
-        Ok(Self { sampler, power, zones, signs, clocks, marker, marker_problem: None })
+        let gpu_node = board.gpu_node().map(|node| board.dir(&node));
+        Ok(Self { sampler, power, zones, signs, clocks, gpu_node, marker, marker_problem: None })
     }
 
     /// Why power or heat is absent, going by each sensor's latest reading.
@@ -122,6 +125,9 @@ impl Sensors {
         let Some(sampled) = self.sampler.end() else { return Readings::default() };
         let mut notes = Vec::from_iter(self.marker_problem.take());
         let clocks = sampled.tally(self.clocks);
+        if let Some(node) = self.gpu_node.as_ref().filter(|_| clocks.gpu_hz.median().is_none()) {
+            notes.push(format!("{} showed no clock", node.file("cur_freq").display()));
+        }
         Readings {
             power: self.power.summarise(&sampled, &mut notes),
             thermal: self.zones.summarise(&sampled, &mut notes),

@@ -141,16 +141,15 @@ impl PowerSensors {
     /// Why all or part of the power is absent. `problem` tells what is wrong with a rail's sensor.
     pub fn notes(&self, problem: impl Fn(SensorId) -> Option<String>) -> Vec<String> {
         let mut notes = Vec::new();
-        if let Some(reason) = &self.unreadable {
-            notes.push(format!("the board's power monitor can't be read: {reason}"));
-        } else if self.rails.is_empty() {
+        let unnamed = self.unreadable.clone().map(|reason| ("the board's monitor", reason));
+        if unnamed.is_none() && self.rails.is_empty() {
             notes.push(format!("no power figures: this machine has no power monitor; {USE_A_METER}"));
-        } else if self.total().is_none() {
+        } else if unnamed.is_none() && self.total().is_none() {
             notes.push(format!("no total power: no monitor sees the whole board's supply; {USE_A_METER}"));
         }
         let failures =
             self.rails.iter().filter_map(|rail| Some((rail.data.name.as_str(), problem(rail.id)?)));
-        notes.extend(failure_note("power readings", failures));
+        notes.extend(failure_note("power readings", failures.chain(unnamed)));
         notes
     }
 

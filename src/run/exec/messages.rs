@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 use sha2::{Digest, Sha256};
 
 use crate::error::bad_input;
@@ -54,6 +55,16 @@ impl Request {
         let line = shlex::try_join(command.iter().map(String::as_str)).unwrap_or_default();
         let name = name.unwrap_or_else(|| shortened(&line, DEFAULT_NAME_BYTES));
         Self { name, command: shortened(&line, MAX_COMMAND_BYTES), warmup, work }
+    }
+
+    /// A record's `params`.
+    pub fn params(&self, repeat: u64) -> Map<String, Value> {
+        Map::from_iter([
+            ("command".into(), self.command.as_str().into()),
+            ("warmup".into(), self.warmup.into()),
+            ("repeat".into(), repeat.into()),
+            ("work".into(), self.work.map(|work| work.0).into()),
+        ])
     }
 
     pub fn validate(&self) -> Result<()> {

@@ -10,6 +10,7 @@ mod messages;
 mod person;
 mod progress;
 mod recorder;
+mod resume;
 mod runner;
 mod series;
 mod stretches;

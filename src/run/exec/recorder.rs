@@ -8,6 +8,7 @@ use anyhow::{Result, bail};
 use super::link::Link;
 use super::messages::{Cue, Finish, Report, Request};
 use super::progress::Progress;
+use super::resume::take_in_earlier_results;
 use super::series::Series;
 use super::stretches::Stretches;
 use crate::board::ClockPoint;
@@ -31,13 +32,14 @@ pub fn record(
         Err(error) => return Err(link.explain(error)),
     };
     request.validate()?;
-    let session = Session::open(job, site, observer)?;
+    let mut session = Session::open(job, site, observer)?;
     let name = CaseName { bench: "exec".into(), subject: format!("exec {}", request.name) };
-    let cases = session.points.iter().map(|point| name.at(point)).collect();
+    let cases: Vec<String> = session.points.iter().map(|point| name.at(point)).collect();
     let repeat = session.job.plan.work.repeat.map_or(1, |repeat| repeat.0);
+    let finished = take_in_earlier_results(&mut session, &cases, &request.params(repeat))?;
+    session.points.retain(|point| !finished.contains(&name.at(point)));
     let progress = Progress::new(&session.points, request.warmup, repeat);
-    let stretches = Stretches::default();
-    let mut recorder = Recorder { link, request, name, repeat, progress, stretches };
+    let mut recorder = Recorder { link, request, name, repeat, progress, stretches: Stretches::default() };
     session.carry_out(cases, |session| recorder.sweep(session).map_err(|error| recorder.link.explain(error)))
 }
 
@@ -99,7 +101,7 @@ impl Recorder {
         let readings = self.stretches.close(&mut session.sensors);
         let (failure, had_over_current) = (series.failure.clone(), readings.had_over_current);
         let mut record =
-            session.result(&self.name, None, series.outcome(&self.request, self.repeat), readings);
+            session.result(&self.name, None, series.outcome(self.request.params(self.repeat)), readings);
         // That throttle divides the clock behind the kernel's back, so sysfs still shows the request.
         if had_over_current && record.clock.verdict == ClockVerdict::Set {
             (record.clock.verdict, record.clock.cause) =

@@ -1,8 +1,8 @@
 //! The runs of the command at one clock, and the figures that they come to.
 
-use serde_json::Map;
+use serde_json::{Map, Value};
 
-use super::messages::{Ending, Finish, Request, Work};
+use super::messages::{Ending, Finish, Work};
 use crate::bench::Outcome;
 use crate::error::Exit;
 use crate::record::{Metrics, Status, StoppedBy};
@@ -49,12 +49,7 @@ impl Series {
         self.failure = Some(Failure { status, exit, why: bounded(why) });
     }
 
-    pub fn outcome(self, request: &Request, repeat: u64) -> Outcome {
-        let params = Map::from_iter([
-            ("command".into(), request.command.as_str().into()),
-            ("warmup".into(), request.warmup.into()),
-            ("repeat".into(), repeat.into()),
-        ]);
+    pub fn outcome(self, params: Map<String, Value>) -> Outcome {
         Outcome {
             status: self.failure.as_ref().map_or(Status::Ok, |failure| failure.status),
             params,

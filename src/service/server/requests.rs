@@ -35,8 +35,11 @@ fn accept(connection: &Connection, run: &RunId, ahead: usize) -> Result<()> {
 
 fn submit(connection: Connection, mut submission: Submission) -> Result<Outcome> {
     let service = connection.service;
+    if submission.task == Task::Exec && submission.detach {
+        return Err(bad_input!("an exec needs its client, so it can't detach"));
+    }
     let job = match submission.resume.take() {
-        Some(run) => resumed_job(&connection, &run)?,
+        Some(run) => resumed_job(&connection, &run, submission.task)?,
         None => new_job(&connection, &mut submission)?,
     };
     let ticket = service.queue.add(job)?;
@@ -50,10 +53,9 @@ fn submit(connection: Connection, mut submission: Submission) -> Result<Outcome>
 }
 
 fn new_job(connection: &Connection, submission: &mut Submission) -> Result<Job> {
-    let Submission { task, trigger, detach, .. } = *submission;
+    let Submission { task, trigger, .. } = *submission;
     match (task, trigger) {
         (Task::Unknown, _) => return Err(bad_input!("unknown task (allowed: run, soak, exec)")),
-        (Task::Exec, _) if detach => return Err(bad_input!("an exec needs its client, so it can't detach")),
         (_, Trigger::Person) => {}
         // Such runs may be pruned, and may push other such runs out.
         (_, Trigger::Timer) => ensure!(connection.peer.is_in_charge(), "only root may ask for a timer run"),
@@ -70,15 +72,13 @@ fn new_job(connection: &Connection, submission: &mut Submission) -> Result<Job> 
     })
 }
 
-fn resumed_job(connection: &Connection, run: &RunId) -> Result<Job> {
+fn resumed_job(connection: &Connection, run: &RunId, task: Task) -> Result<Job> {
     let stored = store(connection.service)
         .find_logged(run.as_str())
         .context("the service has no such run (one that was made without it is resumed with --no-service)")?;
     let start = stored.start.ok_or_else(|| bad_input!("run {} has no start line", stored.id))?;
     connection.peer.check_may("resume", stored.id.as_str(), &start.origin)?;
-    if !matches!(start.task, Task::Run | Task::Soak) {
-        return Err(bad_input!("run {} can't be resumed: only runs and soaks can", stored.id));
-    }
+    run::check_resumable(&stored.id, start.task, task)?;
     let job = logs::resumption(stored.id, &start)?;
     run::check(job.task, &job.plan)?;
     Ok(job)

@@ -6,10 +6,8 @@ use std::os::unix::process::CommandExt;
 use nix::sys::signal::{SigHandler, Signal, kill};
 use nix::unistd::Pid;
 
-use super::{FAMILY, UNPINNED, ended, nano_limits, start_family, survivors, with_script};
+use super::{FAMILY, PINNED_RUN, UNPINNED, ended, nano_limits, start_family, survivors, with_script};
 use crate::support::{Machine, signal, wait_until};
-
-const PINNED_RUN: &str = "--format json exec --freq 307.2MHz -- sh script";
 
 #[test]
 fn a_timeout_ends_even_processes_that_ignore_signals() {

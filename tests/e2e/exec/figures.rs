@@ -112,3 +112,25 @@ fn strict_fails_a_throttled_clock() {
     machine.results("exec --strict -- sleep 0.2", 1);
     Machine::board("nano").results("exec --strict -- sleep 0.2", 0);
 }
+
+#[test]
+fn runs_that_differ_in_writing_begin_cost_a_note() {
+    let machine = with_script(
+        Machine::plain(),
+        r#"rm odd || { : > odd; echo begin > "$JETBENCH_EVENTS"; sleep 0.3; }"#,
+    );
+    assert!(
+        machine.results("exec --repeat 2 -- sh script", 0)[0]["notes"].to_string().contains("others didn't")
+    );
+}
+
+#[test]
+fn a_garbled_clock_is_absent_and_its_file_is_named() {
+    let machine = Machine::board("nano");
+    fs::write(machine.path(&format!("root{NANO_GPU}/cur_freq")), "fast").unwrap();
+    let record = &machine.results("exec --freq keep -- true", 0)[0];
+    assert!(
+        record["clock"]["measured_hz"].is_null() && record["notes"].to_string().contains("cur_freq"),
+        "{record}"
+    );
+}

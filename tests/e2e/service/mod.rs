@@ -40,15 +40,15 @@ fn write_file(path: &Path, text: &str, mode: u32) {
     fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
 }
 
-fn configure(machine: &Machine, name: &str, text: &str) {
+pub fn configure(machine: &Machine, name: &str, text: &str) {
     write_file(&machine.sysroot().join("etc/jetbench").join(name), text, 0o644);
 }
 
 /// A running `jetbench serve`, whose messages go to the machine's file `journal`.
-struct Service(Child);
+pub struct Service(Child);
 
 impl Service {
-    fn start(machine: &Machine) -> Self {
+    pub fn start(machine: &Machine) -> Self {
         Self::start_as(machine, machine.jetbench("serve"))
     }
 
@@ -62,7 +62,7 @@ impl Service {
         service
     }
 
-    fn stop(mut self) {
+    pub fn stop(mut self) {
         signal(&self.0, Signal::SIGTERM);
         assert!(self.0.wait().unwrap().success());
     }
