@@ -1,0 +1,39 @@
+"""How close each benchmark comes to what the hardware can do."""
+
+from harness import Sitting, rate, share
+
+NORM_SHAPES = [(16_384, 16_384, 0.9), (64, 4_194_304, 0.7), (4_194_304, 64, 0.7)]
+
+
+def bandwidth(sitting: Sitting) -> None:
+    records = sitting.by_bench(f"stream.triad stream.dot --size {2**28}")
+    for bench, target in [("stream.triad", 0.91), ("stream.dot", 0.94)]:
+        figure = f"{rate(records[bench]) / 1e9:.0f} GB/s, {share(records[bench]):.1%} of the peak"
+        sitting.judge(f"{bench} at 2^28", figure, share(records[bench]) >= target)
+    for rows, cols, target in NORM_SHAPES:
+        norm = rate(sitting.run(f"norm.kernel --rows {rows} --cols {cols}")[0])
+        ratio = norm / rate(records["stream.dot"])
+        sitting.judge(f"norm.kernel at {rows} x {cols}", f"{norm / 1e9:.0f} GB/s, {ratio:.1%} of dot", ratio >= target)
+
+
+def fma(sitting: Sitting) -> None:
+    for bench, record in sitting.by_bench("fma").items():
+        clock_mhz = record["clock"]["measured_hz"] / 1e6
+        figure = f"{rate(record) / 1e12:.2f} T/s, {share(record):.1%} of the limit at {clock_mhz:.0f} MHz"
+        if bench in ("fma.f32", "fma.f64"):
+            sitting.judge(bench, figure, share(record) >= 0.98)
+        else:
+            sitting.tell(bench, figure)
+
+
+def curves(sitting: Sitting) -> None:
+    """The plateaus are for the reader to set beside the card's data sheet."""
+    records = sitting.run("cache latency roofline transfer")
+    latencies = {each["params"]["working_set_bytes"]: each for each in records if each["bench"] == "latency"}
+    for record in records:
+        if record["bench"] == "cache":
+            size = record["params"]["working_set_bytes"]
+            cycles = latencies[size]["metrics"]["latency_cycles"]
+            sitting.tell(f"{size // 1024} KiB", f"{rate(record) / 1e9:6.0f} GB/s {cycles:5.0f} cycles")
+        elif record["bench"] == "cache.shared":
+            sitting.tell("shared memory", f"{rate(record) / 1e9:6.0f} GB/s")
