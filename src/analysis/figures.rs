@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Origin, Record, Trigger, word};
+use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Origin, Record, Start, Trigger, word};
 use crate::text::si;
 pub use crate::text::{count, duration};
 
@@ -108,8 +108,15 @@ pub fn change(share: f64) -> String {
     format!("{:+.1}%", share * 100.0).replace("-0.0%", "+0.0%")
 }
 
-/// One key of a plan, much as it was typed.
-pub fn setting(key: &str, value: &Value) -> String {
+/// A run's task and settings, much as they were typed.
+pub fn request(start: &Start) -> String {
+    // The seed is seldom typed, and says least.
+    let (seed, others): (Vec<_>, Vec<_>) = start.plan.iter().partition(|(key, _)| *key == "seed");
+    let settings = others.into_iter().chain(seed).map(|(key, value)| setting(key, value));
+    [word(start.task)].into_iter().chain(settings).collect::<Vec<_>>().join(" ")
+}
+
+fn setting(key: &str, value: &Value) -> String {
     let plain = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
     match value {
         Value::Array(names) if key == "benchmarks" => names.iter().map(plain).collect::<Vec<_>>().join(" "),

@@ -31,6 +31,8 @@ struct Row<'a> {
     board: Option<&'a BoardInfo>,
     plan: Option<&'a serde_json::Map<String, serde_json::Value>>,
     path: std::borrow::Cow<'a, str>,
+    #[serde(skip)]
+    request: Option<String>,
 }
 
 pub fn execute(global: &Global, args: Args) -> Result<Exit> {
@@ -72,6 +74,7 @@ impl<'a> Row<'a> {
             board: start.map(|start| &start.board),
             plan: start.map(|start| &start.plan),
             path: run.path.to_string_lossy(),
+            request: start.map(figures::request),
         }
     }
 
@@ -83,7 +86,7 @@ impl<'a> Row<'a> {
         };
         let by = self.origin.map(figures::asker);
         let host = self.board.and_then(|board| board.hostname.clone());
-        let what = self.what();
+        let what = cut_to_fit(self.request.unwrap_or_default());
         vec![
             self.run.into(),
             self.run_seq.to_string(),
@@ -93,17 +96,13 @@ impl<'a> Row<'a> {
             what,
         ]
     }
+}
 
-    /// The task and its settings, cut to fit.
-    fn what(&self) -> String {
-        const MAX_CHARS: usize = 48;
-        let settings = self.plan.into_iter().flatten().filter(|(key, _)| *key != "seed");
-        let settings = settings.map(|(key, value)| figures::setting(key, value));
-        let what = self.task.map(word).into_iter().chain(settings).collect::<Vec<_>>().join(" ");
-        if what.chars().count() > MAX_CHARS {
-            what.chars().take(MAX_CHARS - 1).chain(['…']).collect()
-        } else {
-            what
-        }
+fn cut_to_fit(text: String) -> String {
+    const MAX_CHARS: usize = 48;
+    if text.chars().count() > MAX_CHARS {
+        text.chars().take(MAX_CHARS - 1).chain(['…']).collect()
+    } else {
+        text
     }
 }

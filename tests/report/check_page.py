@@ -18,14 +18,17 @@ FLAWS = """() => {
     if (document.querySelector("section").id !== "summary") flaws.push("the summary is not first");
     for (const link of document.querySelectorAll("a"))
         if (!document.querySelector(link.hash)) flaws.push(`${link.hash} leads nowhere`);
+    for (const figure of document.querySelectorAll(".tiles b"))
+        if (figure.scrollWidth > figure.clientWidth) flaws.push(`${figure.textContent} outgrows its tile`);
     for (const chart of document.querySelectorAll("svg")) {
         const name = chart.getAttribute("aria-label"), frame = chart.getBoundingClientRect();
         const texts = [...chart.querySelectorAll("text")].filter(text => text.textContent.trim());
         if (!texts.some(text => /\\(.+\\)/.test(text.textContent))) flaws.push(`${name}: no unit`);
+        const zoom = frame.width / chart.viewBox.baseVal.width;
         const boxes = texts.map(text => text.getBoundingClientRect());
         texts.forEach((text, at) => {
             const box = boxes[at], words = `${name}: "${text.textContent.trim()}"`;
-            const pixels = parseFloat(getComputedStyle(text).fontSize) * frame.width / chart.viewBox.baseVal.width;
+            const pixels = parseFloat(getComputedStyle(text).fontSize) * zoom;
             if (pixels < 10) flaws.push(`${words} is ${pixels} px high`);
             if (box.left < frame.left - 2 || box.right > frame.right + 2 || box.top < frame.top - 2
                 || box.bottom > frame.bottom + 2) flaws.push(`${words} is cut off`);
@@ -51,6 +54,10 @@ def flaws_at(browser: Any, width: str, args: argparse.Namespace) -> list[str]:
     if args.charts not in (None, charts):
         flaws.append(f"has {charts} charts, not {args.charts}")
     page.screenshot(path=args.screenshots / f"{args.page.stem}-{width}.png", full_page=True)
+    if width == "desktop" and charts > 0:
+        first = page.locator("figure").first.bounding_box()
+        top = {"x": 0, "y": 0, "width": WIDTHS[width], "height": first["y"] + first["height"] + 12}
+        page.screenshot(path=args.screenshots / f"{args.page.stem}-top.png", full_page=True, clip=top)
     return [f"{args.page.name}, {width}: {flaw}" for flaw in flaws]
 
 

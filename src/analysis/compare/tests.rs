@@ -76,10 +76,8 @@ fn errors_in_1000(cases: usize, samples: usize) -> (usize, usize) {
 fn noise_rarely_gives_a_regression_and_a_slowdown_rarely_hides() {
     let shapes = [(20, 5), (60, 5), (20, 10), (60, 10), (1, 10), (20, 30)];
     let errors = shapes.map(|(cases, samples)| errors_in_1000(cases, samples));
-    assert!(
-        errors.iter().all(|&(false_alarms, misses)| false_alarms < 10 && misses <= 10),
-        "{shapes:?}: {errors:?}"
-    );
+    println!("cases and samples: {shapes:?}\nfalse alarms and misses: {errors:?}");
+    assert!(errors.iter().all(|&(false_alarms, misses)| false_alarms < 10 && misses <= 10));
 }
 
 #[test]

@@ -64,10 +64,10 @@ impl Curves {
 }
 
 fn series(lines: &BTreeMap<LineKey, Line>, runs: usize) -> Vec<Series> {
-    let one_for_each_run = lines.keys().zip(lines.keys().skip(1)).all(|(a, b)| a.0 != b.0);
+    let colours = html::line_colours(&lines.keys().map(|key| key.0).collect::<Vec<_>>());
     let mut all = Vec::new();
     for (index, ((run, _, detail), line)) in lines.iter().enumerate() {
-        let colour = if one_for_each_run { *run } else { index };
+        let colour = colours[index];
         let name = Some(html::series_name(*run, runs, detail)).filter(|name| !name.is_empty());
         all.push(Series { name: name.unwrap_or_else(|| "measured".into()), colour, ..line.measured.clone() });
         let name = if index + 1 == lines.len() { "the hardware's limit".into() } else { String::new() };

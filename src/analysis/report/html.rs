@@ -1,5 +1,7 @@
 //! The page's frame and its small parts. Text from a log gets in only through [`escape`].
 
+use std::collections::HashSet;
+
 use crate::text::printable;
 
 /// Okabe and Ito's colours, which people with any kind of colour blindness can tell apart, and two more.
@@ -7,6 +9,13 @@ const PALETTE: [u32; 8] = [0x0072b2, 0xe69f00, 0x009e73, 0xcc79a7, 0x56b4e9, 0xd
 
 pub fn colour(index: usize) -> u32 {
     PALETTE[index % PALETTE.len()]
+}
+
+/// Gives a chart's lines their places in the palette: a run's first line has the run's own colour.
+pub fn line_colours(run_of_each: &[usize]) -> Vec<usize> {
+    let (mut seen, last) = (HashSet::new(), run_of_each.iter().max().copied().unwrap_or(0));
+    let mut spare = last + 1..;
+    run_of_each.iter().filter_map(|&run| if seen.insert(run) { Some(run) } else { spare.next() }).collect()
 }
 
 pub fn escape(text: &str) -> String {

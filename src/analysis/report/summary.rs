@@ -13,7 +13,7 @@ pub const MAX_RUNS_DESCRIBED: usize = 100;
 const MAX_ADVICE_SHOWN: usize = 4;
 
 /// The benchmarks whose best result heads a run's summary.
-const HEADLINES: [&str; 5] = ["stream.triad", "fma.f32", "fma.f16x2", "launch", "exec"];
+const HEADLINES: [&str; 7] = ["stream.triad", "fma.f32", "fma.f16x2", "cache", "latency", "launch", "exec"];
 
 /// By run and place in [`HEADLINES`]: the rate, and its tile.
 #[derive(Default)]
@@ -59,9 +59,10 @@ pub fn html(runs: &Runs, peaks: &Peaks, advice: &[(usize, Advice)]) -> String {
         let advice: Vec<&Advice> =
             advice.iter().filter(|(of, _)| *of == index).map(|(_, advice)| advice).collect();
         let heading = format!(
-            "{}{}",
+            "{}{} <span class=\"muted\">{}</span>",
             html::run_chip(index, count),
-            escape(&figures::machine(&run.board, run.device.as_ref()))
+            escape(&figures::machine(&run.board, run.device.as_ref())),
+            escape(&run.start.as_ref().map(figures::request).unwrap_or_default()),
         );
         let caveat =
             run.caveat().map(|caveat| format!("<p class=\"caveat\">{caveat}</p>")).unwrap_or_default();

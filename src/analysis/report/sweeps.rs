@@ -85,14 +85,14 @@ fn lines(group: &[&(usize, Advice)], runs: usize, figure: Figure) -> Vec<Series>
                 .push((hz as f64 / 1e6, y));
         }
     }
-    let one_for_each_run = lines.len() <= group.len();
+    let colours = html::line_colours(&lines.keys().map(|key| key.0).collect::<Vec<_>>());
     let named = |(index, ((run, others), line)): (usize, ((usize, [Option<u64>; 3]), Series))| {
         let others = others
             .into_iter()
             .zip(CLOCK_NAMES)
             .filter_map(|(hz, name)| Some(format!("{name} {}", figures::megahertz(hz?))));
         let name = html::series_name(run, runs, &others.collect::<Vec<_>>().join(", "));
-        Series { name, colour: if one_for_each_run { run } else { index }, ..line }
+        Series { name, colour: colours[index], ..line }
     };
     lines.into_iter().enumerate().map(named).collect()
 }

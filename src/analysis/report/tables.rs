@@ -128,15 +128,7 @@ pub fn conditions(runs: &[Run]) -> String {
             if run.stamp.boot.time_synced == Some(false) { " (clock not set from the network)" } else { "" };
         let mut facts = vec![("started", format!("{}{unsynced}", run.stamp.time))];
         if let Some(start) = &run.start {
-            let settings = start
-                .plan
-                .iter()
-                .filter(|(key, _)| *key != "labels")
-                .map(|(key, value)| figures::setting(key, value));
-            facts.push((
-                "asked for",
-                [word(start.task)].into_iter().chain(settings).collect::<Vec<_>>().join(" "),
-            ));
+            facts.push(("asked for", figures::request(start)));
             facts.push(("by", figures::asker(&start.origin)));
         }
         let conditions = run.conditions();

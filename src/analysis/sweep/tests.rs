@@ -47,6 +47,15 @@ fn each_question_has_its_own_best_clock() {
 }
 
 #[test]
+fn a_load_that_the_sensor_cannot_tell_from_idle_is_not_the_most_efficient_above_it() {
+    let advice = advice(&[point(100, 1600, 1.0, Some(1.001)), point(200, 1600, 2.0, Some(1.5))]).remove(0);
+    assert_eq!(
+        (advice.points[0].above_idle_w, megahertz(&advice.most_efficient_above_idle)),
+        (None, Some(200))
+    );
+}
+
+#[test]
 fn a_point_that_was_not_held_is_shown_and_left_out() {
     let mut records = curve();
     records[3].clock.verdict = ClockVerdict::Throttled;

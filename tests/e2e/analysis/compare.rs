@@ -18,6 +18,18 @@ fn a_regression_is_named_with_what_changed() {
 }
 
 #[test]
+fn the_cases_of_a_sweep_are_listed_by_benchmark_and_clock() {
+    let at = |(name, hz): (&str, u64)| {
+        with(result(name, 1.0), json!({"case": format!("{name} gpu={hz}"), "clock": {"requested_hz": hz}}))
+    };
+    let machine =
+        machine_with(&[("a", &log(json!({}), &[("y", 20), ("x", 20), ("y", 3), ("x", 3)].map(at)))]);
+    let cases = machine.results("compare a a", 0).remove(0)["cases"].take();
+    let names: Vec<_> = cases.as_array().unwrap().iter().map(|pair| &pair["case"]).collect();
+    assert_eq!(names, ["y gpu=3", "y gpu=20", "x gpu=3", "x gpu=20"]);
+}
+
+#[test]
 fn a_run_that_is_not_whole_never_passes() {
     let whole = log(json!({}), &[result("a", 1.0)]);
     let damaged = format!("###\n{whole}");
