@@ -53,6 +53,8 @@ pub struct Readings {
     /// What to blame, should the clock turn out to have been slow.
     pub throttle_cause: Option<ClockCause>,
     pub had_over_current: bool,
+    /// The power sensor had no time to catch up with the load.
+    pub power_lags: bool,
     /// Why each absent or doubtful figure is so.
     pub notes: Vec<String>,
 }
@@ -128,8 +130,10 @@ impl Sensors {
         if let Some(node) = self.gpu_node.as_ref().filter(|_| clocks.gpu_hz.median().is_none()) {
             notes.push(format!("{} showed no clock", node.file("cur_freq").display()));
         }
+        let power = self.power.summarise(&sampled, &mut notes);
         Readings {
-            power: self.power.summarise(&sampled, &mut notes),
+            power_lags: power.is_some() && self.power.too_short(&sampled).is_some(),
+            power,
             thermal: self.zones.summarise(&sampled, &mut notes),
             clocks: ClockReading {
                 gpu_hz: clocks.gpu_hz.median(),

@@ -182,7 +182,7 @@ impl PowerSensors {
         })
     }
 
-    fn too_short(&self, sampled: &Sampled) -> Option<String> {
+    pub fn too_short(&self, sampled: &Sampled) -> Option<String> {
         let settled = self.ids().any(|id| !sampled.tally(id).settled_watts.is_empty());
         // The load's own clock, which sets the window's length, may be a little faster than ours.
         let long_enough = sampled.interval_s >= 0.9 * self.window.as_secs_f64();

@@ -4,14 +4,14 @@
 //! it ran alone. The keeper adopts its orphans, and outlives a killed jetbench for long enough to end them.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader};
+use std::io::{self, BufRead, BufReader, ErrorKind};
 use std::os::fd::{AsFd, FromRawFd, RawFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use nix::errno::Errno;
 use nix::libc;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
@@ -79,8 +79,7 @@ impl Keeper<'_> {
 
         self.report(&Report::Started);
         let started = Instant::now();
-        let child =
-            command.spawn().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+        let child = command.spawn().map_err(|error| not_started(&command, &error))?;
         let (pid, deadline) =
             (Pid::from_raw(child.id() as i32), self.timeout.map(|timeout| started + timeout));
         let mut marks = Marks::new(started);
@@ -161,6 +160,15 @@ impl Keeper<'_> {
             .filter_map(|info| Signal::try_from(info.ssi_signo as i32).ok())
             .find(|&signal| signal != Signal::SIGCHLD)
     }
+}
+
+/// The runner has found the program already, so what is missing is the interpreter or loader that it names.
+fn not_started(command: &Command, error: &io::Error) -> anyhow::Error {
+    let hint = match error.kind() {
+        ErrorKind::NotFound => "; if it is a script, its #! line names no program, or ends in CRLF",
+        _ => "",
+    };
+    anyhow!("cannot run {}: {error}{hint}", command.get_program().display())
 }
 
 /// Collects every child that has ended, adopted ones too, and tells how `command` ended if it is among them.

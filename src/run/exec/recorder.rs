@@ -39,7 +39,8 @@ pub fn record(
     let finished = take_in_earlier_results(&mut session, &cases, &request.params(repeat))?;
     session.points.retain(|point| !finished.contains(&name.at(point)));
     let progress = Progress::new(&session.points, request.warmup, repeat);
-    let mut recorder = Recorder { link, request, name, repeat, progress, stretches: Stretches::default() };
+    let mut recorder =
+        Recorder { link, request, name, repeat, progress, stretches: Stretches::default(), too_short: 0 };
     session.carry_out(cases, |session| recorder.sweep(session).map_err(|error| recorder.link.explain(error)))
 }
 
@@ -50,6 +51,8 @@ struct Recorder {
     repeat: u64,
     progress: Progress,
     stretches: Stretches,
+    /// At how many clocks the runs were too short for the power sensor.
+    too_short: usize,
 }
 
 impl Recorder {
@@ -67,6 +70,14 @@ impl Recorder {
             ran.and(logged)?;
             session.check_undisturbed()?;
             self.progress.finish_clock();
+        }
+        if self.too_short > 0 && session.points.len() > 1 {
+            session.note(format!(
+                "at {} of {} clocks the command was too short for the power sensor, so those may seem more \
+                 efficient than they are: give it more work to do",
+                self.too_short,
+                session.points.len()
+            ))?;
         }
         Ok(())
     }
@@ -99,6 +110,7 @@ impl Recorder {
     /// An error if there is no sense in going on to the next clock.
     fn log(&mut self, session: &mut Session, series: Series) -> Result<()> {
         let readings = self.stretches.close(&mut session.sensors);
+        self.too_short += usize::from(readings.power_lags && series.failure.is_none());
         let (failure, had_over_current) = (series.failure.clone(), readings.had_over_current);
         let mut record =
             session.result(&self.name, None, series.outcome(self.request.params(self.repeat)), readings);

@@ -152,6 +152,8 @@ fn lookup_hint(name: &OsStr) -> String {
         format!("; for the file in this folder, write ./{}", name.display())
     } else if name.as_encoded_bytes().contains(&b' ') {
         "; no shell reads the command, so leave it unquoted or write: -- sh -c '...'".into()
+    } else if name.as_encoded_bytes().contains(&b'=') {
+        "; to set a variable, write: -- env NAME=VALUE ...".into()
     } else if env::var_os("SUDO_UID").is_some() {
         "; sudo sets a PATH of its own, so give the whole path".into()
     } else {

@@ -87,6 +87,7 @@ fn bad_input_touches_nothing() {
         ("-- infer", "./infer"),
         ("-- ./infer", "not an executable"),
         ("-- 'sh script'", "sh -c"),
+        ("-- A=1 sh script", "env NAME=VALUE"),
         ("", "COMMAND"),
         ("--repeat 0 -- sh script", "--repeat"),
         ("--work -3 -- sh script", "--work"),
@@ -98,6 +99,15 @@ fn bad_input_touches_nothing() {
     }
     assert!(!machine.path("ran").exists() && machine.log_lines().is_empty());
     assert_eq!(nano_limits(&machine), UNPINNED);
+}
+
+#[test]
+fn a_script_that_cannot_start_says_why_and_ends_the_sweep() {
+    let machine = with_script(Machine::board("nano"), "#!/bin/sh\r\ntrue\r\n");
+    fs::set_permissions(machine.path("script"), Permissions::from_mode(0o755)).unwrap();
+    let results =
+        machine.run("--format json exec --freq all -- ./script").expect(3).says(&["CRLF"]).json_lines();
+    assert_eq!((results.len(), &results[0]["status"]), (1, &"skipped".into()));
 }
 
 #[test]

@@ -15,9 +15,10 @@ fn cases(results: &[Value]) -> Vec<&str> {
 #[test]
 fn a_sweep_says_how_long_it_will_take_and_ends_with_advice() {
     let machine = Machine::board("nano");
-    let load = "cd root/.virtual/faults; : > busy-gpu; sleep 1";
+    let load = "cd root/.virtual/faults; : > busy-gpu; sleep 1.5";
     let ran = machine.run(&format!("exec --freq min,614.4MHz,max --work 100 -- sh -c '{load}'")).expect(0);
     let ran = ran.says(&["3 runs at 3 clocks", "[3/3]", "left)"]);
+    assert!(!ran.stderr.contains("too short"), "{}", ran.stderr);
     let efficient = ran.stdout.lines().find(|line| line.contains("most efficient above idle"));
     assert!(efficient.is_some_and(|line| line.contains("MHz") && line.contains("J/item")), "{}", ran.stdout);
 
@@ -28,6 +29,15 @@ fn a_sweep_says_how_long_it_will_take_and_ends_with_advice() {
         let share = point["gpu_hz"].as_f64().unwrap() / 921.6e6;
         assert_near(&point["mean_w"], 2.0 + 3.375 * share.powi(3), 0.02);
     }
+}
+
+#[test]
+fn a_sweep_that_is_too_quick_for_the_sensor_casts_doubt_on_its_advice() {
+    let machine = Machine::board("orin-nano");
+    let ran = machine.run("--format json exec --freq min,max -- true").expect(0);
+    let is_short = |record: &&Value| record["notes"].to_string().contains("too short");
+    let short = ran.json_lines().iter().filter(is_short).count();
+    ran.says(&[&format!("at {short} of 2 clocks"), "more efficient than they are"]);
 }
 
 #[test]
