@@ -1,6 +1,6 @@
 //! One clock as a whole: its steps, its cap, and the files that control it.
 
-use anyhow::Result;
+use anyhow::{Error, Result};
 
 use super::forced::Forced;
 use super::scaler::Scaler;
@@ -71,12 +71,12 @@ impl Clock {
         Ok(Some(Self { domain, cap_hz: snap_down(&steps, cap_hz), steps, capped_by, parts }))
     }
 
-    pub fn check_writable(&self, board: &Board) -> Result<()> {
-        let mut files = self.parts.iter().flat_map(|part| match &part.control {
-            Control::Scaler(scaler) => [scaler.file("min_freq"), scaler.file("max_freq")],
-            Control::Forced(forced) => [forced.lock.into(), forced.set_rate.into()],
-        });
-        files.try_for_each(|file| board.root.check_writable(&file))
+    /// Why the rate that it runs at can't be read, if it can't.
+    pub fn reading_problem(&self, board: &Board) -> Option<Error> {
+        match &self.parts[0].control {
+            Control::Scaler(scaler) => scaler.read_hz(board, "cur_freq").err(),
+            Control::Forced(forced) => board.root.number::<u64>(forced.current_file(board)).err(),
+        }
     }
 }
 

@@ -89,7 +89,7 @@ impl Forced {
     /// The ascending steps, and the highest of them that the power mode allows.
     pub fn steps_and_cap(&self, board: &Board, mode: Option<&PowerMode>) -> Result<(Vec<u64>, u64)> {
         let (min, max): (u64, u64) = (board.root.number(self.min)?, board.root.number(self.max)?);
-        let cap = self.cap(board, mode).unwrap_or(max).min(max);
+        let cap = self.cap(board, mode)?.unwrap_or(max).min(max);
         let mut steps = self.listed_steps(board);
         steps.retain(|step| (min..=max).contains(step));
         if steps.is_empty() {
@@ -104,17 +104,15 @@ impl Forced {
         Ok((steps, cap))
     }
 
-    fn cap(&self, board: &Board, mode: Option<&PowerMode>) -> Option<u64> {
+    fn cap(&self, board: &Board, mode: Option<&PowerMode>) -> Result<Option<u64>> {
         let of_mode = mode.and_then(|mode| mode.clocks.get("EMC")?.max);
         // While the clock is locked, the newer of the files shows the locked rate instead of the cap.
         let locked = board.root.text(self.lock).is_ok_and(|lock| lock != "0");
         let files = if locked { &CAP_FILES[..1] } else { &CAP_FILES };
-        files
-            .iter()
-            .filter_map(|file| board.root.number(file).ok())
-            .filter(|&cap| cap > 0)
-            .chain(of_mode)
-            .min()
+        let read = files.iter().map(|file| board.root.number::<u64>(file));
+        // Each release has one of the files at most. But a garbled cap might hide a real one.
+        let caps = read.filter(|cap| cap.as_ref().err().and_then(sysfs::errno).is_none());
+        Ok(caps.collect::<Result<Vec<_>>>()?.into_iter().filter(|&cap| cap > 0).chain(of_mode).min())
     }
 
     /// The table reads `204000 665600 2133000 (kHz)`, or is in Hz without a unit.

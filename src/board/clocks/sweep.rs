@@ -59,8 +59,8 @@ impl fmt::Display for ClockPoint {
 /// What the pins know that bears on a plan.
 pub struct Circumstances<'a> {
     pub original_max: &'a dyn Fn(&Scaler) -> Option<u64>,
-    /// Whether a change could be written down, so as to be undone.
-    pub can_journal: &'a dyn Fn() -> Result<()>,
+    /// Whether a pin of the clock could be made, and undone.
+    pub can_pin: &'a dyn Fn(&Clock) -> Result<()>,
 }
 
 /// The sweep, and the clocks that it pins. Nothing is changed.
@@ -140,8 +140,10 @@ impl Resolver<'_> {
             .collect();
         settings.sort_by_key(|setting| setting.hz);
         settings.dedup_by_key(|setting| setting.hz);
-        clock.check_writable(self.board)?;
-        (self.circumstances.can_journal)()?;
+        (self.circumstances.can_pin)(&clock)?;
+        if let Some(error) = clock.reading_problem(self.board) {
+            self.notes.push(format!("the {domain} is pinned, but can't be read back: {error:#}"));
+        }
         let beyond = |high: u64| clock.steps.iter().any(|&step| step > clock.cap_hz && step <= high);
         if matches!(choice, ClockChoice::All if beyond(u64::MAX))
             || matches!(choice, ClockChoice::Range(_, high) if beyond(high.0))

@@ -64,7 +64,8 @@ impl Hold {
             wake(board, pins.as_mut().ok().and_then(Option::as_mut), wake_gpu)?;
         }
         let mode = PowerMode::read(board).unwrap_or_default();
-        let (mut sweep, clocks) = resolve(board, plan, &|| JournalLock::open(board).map(drop))?;
+        let can_pin = |clock: &Clock| survey::check(board, clock).and(JournalLock::open(board).map(drop));
+        let (mut sweep, clocks) = resolve(board, plan, &can_pin)?;
         let pins = if clocks.is_empty() {
             sweep.notes.extend(left_over_note(board, pins));
             None
@@ -83,7 +84,7 @@ impl Hold {
             ClockPlan { freq: keep(), ..plan.clone() },
             ClockPlan { freq: keep(), emc: keep(), ..plan.clone() },
         ];
-        let mut errors = plans.iter().filter_map(|plan| resolve(board, plan, &|| Ok(())).err());
+        let mut errors = plans.iter().filter_map(|plan| resolve(board, plan, &|_| Ok(())).err());
         errors.find(|error| Exit::of(error) == Exit::BAD_INPUT).map_or(Ok(()), Err)
     }
 
@@ -98,8 +99,12 @@ impl Hold {
             Some(ClockChoice::Steps(steps)) => steps.len() > 1,
             choice => matches!(choice, Some(ClockChoice::All | ClockChoice::Range(..))),
         };
-        if [&plan.freq, &plan.emc, &plan.cpu].into_iter().any(several) {
+        let choices = [&plan.freq, &plan.emc, &plan.cpu];
+        if choices.into_iter().any(several) {
             return Err(bad_input!("a pin takes one value for each clock: max, min, keep or a frequency"));
+        }
+        if choices.into_iter().flatten().all(|choice| *choice == ClockChoice::Keep) {
+            return Err(bad_input!("keep alone pins nothing: give --emc or --cpu too"));
         }
         let (mut hold, sweep) = Self::take(board, holder, plan, &mut || {})?;
         hold.pin_with(&sweep.points[0], Ledger::make_by_hand)?;
@@ -198,11 +203,11 @@ impl Drop for Pins {
 fn resolve(
     board: &Board,
     plan: &ClockPlan,
-    can_journal: &dyn Fn() -> Result<()>,
+    can_pin: &dyn Fn(&Clock) -> Result<()>,
 ) -> Result<(Sweep, Vec<Clock>)> {
     let journal = Journal::read(board).unwrap_or_default();
     let original_max = &|scaler: &_| journal.original_max(scaler, None);
-    sweep::resolve(board, plan, &Circumstances { original_max, can_journal })
+    sweep::resolve(board, plan, &Circumstances { original_max, can_pin })
 }
 
 /// Powers the GPU on, so that its driver makes the devfreq node: through sysfs where we may, and by `wake_gpu`.

@@ -17,23 +17,37 @@ pub fn changes(
     point: &ClockPoint,
     by_hand: &[Change],
 ) -> Result<Vec<Change>> {
-    let mode = PowerMode::read(board).unwrap_or_default();
     let mut changes = Vec::new();
     for clock in clocks {
-        let step: ClockStep =
+        let step =
             point.setting(clock.domain).label.parse().map_err(|problem| anyhow!("{point}: {problem}"))?;
-        if clock.domain == Domain::Gpu {
-            changes.extend(stay_awake(board)?);
-        }
-        for part in &clock.parts {
-            let pin = Pin::new(part.hz(step), mode.as_ref());
-            match &part.control {
-                Control::Scaler(scaler) => {
-                    let before = requested_limits(board, scaler, &part.steps, mode.as_ref(), by_hand)?;
-                    changes.push(Change::Limits { scaler: scaler.clone(), before, pin });
-                }
-                Control::Forced(forced) => changes.extend(force(board, forced, pin)?),
+        changes.extend(changes_of(board, clock, step, by_hand)?);
+    }
+    Ok(changes)
+}
+
+/// Whether every file that a pin of this clock needs can be read and written. Nothing is changed.
+pub fn check(board: &Board, clock: &Clock) -> Result<()> {
+    for change in changes_of(board, clock, ClockStep::Max, &[])? {
+        change.writes(board)?.iter().try_for_each(|(file, _)| board.root.check_writable(file))?;
+    }
+    Ok(())
+}
+
+fn changes_of(board: &Board, clock: &Clock, step: ClockStep, by_hand: &[Change]) -> Result<Vec<Change>> {
+    let mode = PowerMode::read(board).unwrap_or_default();
+    let mut changes = Vec::new();
+    if clock.domain == Domain::Gpu {
+        changes.extend(stay_awake(board)?);
+    }
+    for part in &clock.parts {
+        let pin = Pin::new(part.hz(step), mode.as_ref());
+        match &part.control {
+            Control::Scaler(scaler) => {
+                let before = requested_limits(board, scaler, &part.steps, mode.as_ref(), by_hand)?;
+                changes.push(Change::Limits { scaler: scaler.clone(), before, pin });
             }
+            Control::Forced(forced) => changes.extend(force(board, forced, pin)?),
         }
     }
     Ok(changes)

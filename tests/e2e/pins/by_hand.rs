@@ -92,6 +92,20 @@ fn a_live_run_is_named_and_left_alone() {
 }
 
 #[test]
+fn commands_that_start_together_take_turns_or_are_refused() {
+    let machine = Machine::board("nano-2gb");
+    let before = settings(&machine);
+    let commands = ["exec --freq min -- true", "clocks pin 307.2MHz", BRIEF_RUN, "clocks restore"];
+    let started: Vec<_> =
+        commands.repeat(3).iter().map(|args| machine.jetbench(args).spawn().unwrap()).collect();
+    for ran in started.into_iter().map(let_go) {
+        assert!(ran.code == Some(0) || (ran.code == Some(3) && ran.stderr.contains("busy")), "{ran:?}");
+    }
+    machine.run("clocks restore").expect(0);
+    assert_eq!(settings(&machine), before);
+}
+
+#[test]
 fn a_broken_board_file_does_not_prevent_a_restore() {
     let machine = Machine::board("nano");
     let before = settings(&machine);

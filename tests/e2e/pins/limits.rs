@@ -3,7 +3,7 @@
 use nix::sys::signal::Signal;
 
 use super::*;
-use crate::support::{assert_near, signal};
+use crate::support::{BOARDS, assert_near, signal};
 
 #[test]
 fn a_power_mode_change_in_mid_run_is_kept_and_ends_the_run() {
@@ -24,6 +24,18 @@ fn a_power_mode_change_in_mid_run_is_kept_and_ends_the_run() {
         let unpinned = Machine::board(board);
         shell(&unpinned, &format!("nvpmodel -m {mode}"));
         assert_eq!(settings(&machine), settings(&unpinned), "{board}");
+    }
+}
+
+#[test]
+fn every_board_ends_up_as_the_new_power_mode_alone_would_leave_it() {
+    for (board, mode) in BOARDS.into_iter().zip([1, 1, 1, 3, 1, 2, 1, 0]) {
+        let (machine, unpinned) = (Machine::board(&format!("{board} {NO_SENSOR}")), Machine::board(board));
+        let child = hold(&machine, "--freq min");
+        [&machine, &unpinned].into_iter().for_each(|machine| shell(machine, &format!("nvpmodel -m {mode}")));
+        assert_eq!(let_go(child).json_lines()[0]["clock"]["cause"], "power_mode_changed", "{board}");
+        assert_eq!(settings(&machine), settings(&unpinned), "{board}");
+        assert_eq!(clocks(&machine)["emc"]["cap_hz"], clocks(&unpinned)["emc"]["cap_hz"], "{board}");
     }
 }
 

@@ -20,6 +20,8 @@ fn a_clock_that_the_tables_do_not_allow_is_bad_input() {
         ("run --freq 80MHz..90MHz", ["--freq", "no step", "76.8MHz"]),
         ("exec --emc 1GHz -- true", ["--emc", "not a step", "1600MHz"]),
         ("clocks pin max --cpu 1479MHz", ["--cpu", "921.6MHz", "power mode 5W"]),
+        ("soak --freq 1GHz", ["--freq", "614.4MHz", "power mode 5W"]),
+        ("clocks pin keep", ["pins nothing", "--emc", "--cpu"]),
         ("clocks pin all", ["one value", "max", "min"]),
     ] {
         machine.run(args).expect(2).says(&parts);
@@ -92,13 +94,29 @@ fn a_node_that_never_appears_is_never_logged_as_pinned() {
 
 #[test]
 fn an_empty_or_garbled_sysfs_file_is_named() {
-    let files = ["available_frequencies", "min_freq", "max_freq", "device/railgate_enable"];
-    for (index, file) in files.into_iter().enumerate() {
+    let (cpu, debug) = ("/sys/devices/system/cpu/cpufreq/policy0", "/sys/kernel/debug");
+    let files = [
+        (NANO_GPU, "available_frequencies"),
+        (NANO_GPU, "min_freq"),
+        (NANO_GPU, "max_freq"),
+        ("/sys/devices/gpu.0", "railgate_enable"),
+        (cpu, "scaling_max_freq"),
+        (debug, "clk/override.emc/clk_state"),
+        (debug, "clk/override.emc/clk_rate"),
+        (debug, "tegra_bwmgr/emc_max_rate"),
+        ("/sys/kernel/nvpmodel_emc_cap", "emc_iso_cap"),
+    ];
+    for (index, (folder, file)) in files.into_iter().enumerate() {
         let machine = Machine::board("nano-2gb");
-        fs::write(on_disk(&machine, &format!("{NANO_GPU}/{file}")), ["", "n/a\n"][index % 2]).unwrap();
-        machine.run("run reg --freq max").expect(3).says(&[file.trim_start_matches("device")]);
+        fs::write(on_disk(&machine, &format!("{folder}/{file}")), ["", "n/a\n"][index % 2]).unwrap();
+        machine.run("run reg --freq max --emc max --cpu max").expect(3).says(&[file]);
         assert_untouched(&machine);
+        machine.run("exec -- true").expect(0).says(&["not pinned", file]);
     }
+    let machine = Machine::board("nano-2gb");
+    fs::write(on_disk(&machine, &format!("{NANO_GPU}/cur_freq")), "n/a").unwrap();
+    machine.run("clocks").expect(3).says(&["cur_freq"]);
+    machine.run(BRIEF_RUN).expect(0).says(&["cur_freq"]);
 }
 
 #[test]

@@ -58,7 +58,7 @@ fn ledger(kernel: &Kernel) -> Ledger {
 fn changes(kernel: &Kernel, ledger: &Ledger, hz: u64) -> Vec<Change> {
     let board = kernel.board();
     let plan = ClockPlan { freq: Some(hz.to_string().parse().unwrap()), ..ClockPlan::default() };
-    let circumstances = Circumstances { original_max: &|_| None, can_journal: &|| Ok(()) };
+    let circumstances = Circumstances { original_max: &|_| None, can_pin: &|_| Ok(()) };
     let (sweep, clocks) = resolve(&board, &plan, &circumstances).unwrap();
     survey::changes(&board, &clocks, &sweep.points[0], &ledger.journal().by_hand).unwrap()
 }
