@@ -5,8 +5,8 @@ use std::path::Path;
 
 use serde_json::Value;
 
-use crate::pins::{NO_SENSOR, hold, kills, let_go, on_disk, settings, shell};
-use crate::support::{BOARDS, Machine, wait_until};
+use crate::pins::{hold, kills, let_go, on_disk, settings, shell};
+use crate::support::{BOARDS, Machine, finish, wait_until};
 
 /// Asserts that some finding of the check has that status, and all of `parts` in its detail or fix.
 #[track_caller]
@@ -31,12 +31,13 @@ fn all_text(folder: &Path) -> String {
 #[test]
 fn every_healthy_board_passes_and_is_left_as_found() {
     for board in BOARDS {
-        let machine = Machine::board(&format!("{board} {NO_SENSOR}"));
+        let machine = Machine::board(&format!("{board} --set memory.available_bytes=2e9"));
         let before = settings(&machine);
         let findings = machine.results("doctor", 0);
         assert_finds(&findings, "board", "ok", &["data for Jetson"]);
-        assert_eq!(findings.iter().filter(|finding| finding["check"] == "board").count(), 1, "{findings:?}");
-        assert_finds(&findings, "mode", "ok", &[]);
+        let warnings = findings.iter().filter(|finding| finding["status"] == "warn").count();
+        let lacks_total_power = ["nano-2gb", "agx-xavier", "agx-orin"].contains(&board);
+        assert_eq!(warnings, usize::from(lacks_total_power), "{findings:#?}");
         assert_finds(&findings, "pin", "ok", &["GPU clock", "memory clock", "CPU clock"]);
         assert_finds(&findings, "kernel", "ok", &["virtual"]);
         assert_finds(&findings, "clock", "ok", &["held"]);
@@ -54,6 +55,8 @@ fn each_lack_is_named_with_its_fix() {
         ("--fault broken-driver", 3, "kernel", "fail", "999"),
         ("--fault corrupt", 1, "kernel", "fail", "wrong"),
         ("--fault read-only", 0, "pin", "warn", "sudo"),
+        ("--fault gpu-zone-dead", 0, "sensors", "warn", "GPU-therm"),
+        ("--fault fail-write=3", 3, "pin", "fail", "as they were"),
         ("--fault busy-gpu", 0, "load", "warn", "busy"),
         ("--fault throttle", 0, "clock", "warn", "throttled"),
         ("--set memory.available_bytes=9000000", 3, "memory", "fail", "close other programs"),
@@ -62,7 +65,21 @@ fn each_lack_is_named_with_its_fix() {
     ] {
         let findings = Machine::board(&format!("nano-2gb {trouble}")).results("doctor", code);
         assert_finds(&findings, check, status, &[part]);
+        assert!(findings.iter().all(|finding| !finding["detail"].to_string().contains("jetbench doctor")));
     }
+}
+
+#[test]
+fn a_trial_leaves_no_files_and_one_that_cannot_start_costs_no_other_finding() {
+    let machine = Machine::board("nano-2gb");
+    let scratch = machine.path("scratch");
+    let doctor = || finish(machine.jetbench("doctor --format json").env("TMPDIR", &scratch));
+    let findings = doctor().expect(3).json_lines();
+    assert_finds(&findings, "kernel", "fail", &["scratch", "TMPDIR"]);
+    assert_finds(&findings, "pin", "ok", &[]);
+    fs::create_dir(&scratch).unwrap();
+    doctor().expect(0);
+    assert_eq!(fs::read_dir(&scratch).unwrap().count(), 0);
 }
 
 #[test]

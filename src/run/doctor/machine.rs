@@ -142,7 +142,7 @@ pub fn load(board: &Board) -> Finding {
 }
 
 pub fn sensors(board: &Board, instruments: &Instruments) -> Vec<Finding> {
-    let sensors = match Sensors::open(board, instruments) {
+    let mut sensors = match Sensors::open(board, instruments) {
         Ok(sensors) => sensors,
         Err(error) => return vec![Finding::new("sensors", Health::Fail, format!("{error:#}"))],
     };
@@ -150,9 +150,12 @@ pub fn sensors(board: &Board, instruments: &Instruments) -> Vec<Finding> {
     let heat = sensors.temperature_c().map(|celsius| format!("the hottest zone is at {celsius:.1} C"));
     let working: Vec<_> = power.into_iter().chain(heat).collect();
     let working = (!working.is_empty()).then(|| Finding::new("sensors", Health::Ok, working.join("; ")));
-    let lack = if board.is_jetson() { Health::Warn } else { Health::Skipped };
-    working
-        .into_iter()
-        .chain(sensors.notes().into_iter().map(|note| Finding::new("sensors", lack, note)))
-        .collect()
+    sensors.begin();
+    let knows_gpu_heat = sensors.end().thermal.is_some_and(|thermal| thermal.gpu_c.is_some());
+    let lack = |note: String| {
+        // A sound Orin has zones that can't be read while their engines are off.
+        let is_harmless = !board.is_jetson() || (knows_gpu_heat && note.starts_with("temperatures"));
+        Finding::new("sensors", if is_harmless { Health::Skipped } else { Health::Warn }, note)
+    };
+    working.into_iter().chain(sensors.notes().into_iter().map(lack)).collect()
 }

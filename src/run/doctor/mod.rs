@@ -65,23 +65,23 @@ pub fn examine(site: &Site, service: &Service) -> Result<Vec<Finding>> {
     if board.is_jetson() {
         findings.push(clocks::earlier_pins(&board));
     }
-    findings.extend(try_out(&board, site, service, may_use_gpu)?);
+    findings.extend(try_out(&board, site, service, may_use_gpu));
     Ok(findings)
 }
 
-fn try_out(board: &Board, site: &Site, service: &Service, may_use_gpu: bool) -> Result<Vec<Finding>> {
+fn try_out(board: &Board, site: &Site, service: &Service, may_use_gpu: bool) -> Vec<Finding> {
     if let Some(holder) = crate::board::pins::holder(board) {
         let busy = Finding::new("pin", Health::Warn, format!("the board is busy: {holder} holds it"));
         let skipped = Finding::new("kernel", Health::Skipped, "the board is busy");
-        return Ok(vec![busy.fix("run doctor again when that has ended"), skipped]);
+        return vec![busy.fix("run doctor again when that has ended"), skipped];
     }
     let (mut findings, pinned) = clocks::try_pinning(board, site, service);
     if may_use_gpu || !(board.is_jetson() || board.has_nvidia_gpu()) {
-        findings.extend(trial::try_kernels(site, pinned)?);
+        findings.extend(trial::try_kernels(site, pinned));
     } else {
         findings.push(Finding::new("kernel", Health::Skipped, "the GPU can't be opened"));
     }
-    Ok(findings)
+    findings
 }
 
 /// The code that speaks for all of the findings.

@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use super::{Finding, Health};
 use crate::error::Exit;
 use crate::plan::Plan;
-use crate::record::{ClockVerdict, DeviceKind, Line, Record, RunId, Status, Task, word};
-use crate::run::{Job, Observer, Site, Update, supervise, this_person};
+use crate::record::{ClockVerdict, DeviceKind, Line, Record, Status, Task, word};
+use crate::run::{Job, Observer, Site, Update, supervise};
 use crate::text::si;
 
 const KERNEL: &str = "benchmarks = 'reg'\ntime = '20ms'\nrepeat = 3\n";
@@ -38,34 +38,38 @@ impl Observer for Heard {
     }
 }
 
-pub fn try_kernels(site: &Site, pinned: bool) -> Result<Vec<Finding>> {
+pub fn try_kernels(site: &Site, pinned: bool) -> Vec<Finding> {
     // A governor goes to the top under load by itself, so only the bottom step proves a pin.
     let freq = if pinned { "min,max" } else { "keep" };
-    let heard = run(site, &format!("{KERNEL}freq = '{freq}'"))?;
+    let heard = run(site, &format!("{KERNEL}freq = '{freq}'"));
     let mut findings = vec![kernel(&heard)];
     if findings[0].status == Health::Ok {
         findings.push(clock(&heard.records));
-        findings.push(counters(&run(site, COUNTERS)?));
+        findings.push(counters(&run(site, COUNTERS)));
     }
-    Ok(findings)
+    findings
+}
+
+fn run(site: &Site, plan: &str) -> Heard {
+    let mut heard = Heard::default();
+    match run_in_scratch_folder(site, plan, &mut heard) {
+        Ok(exit) => heard.signal = Some(exit).filter(|exit| exit.0 > 128),
+        Err(error) => heard.failure = Some(format!("{error:#}")),
+    }
+    heard
 }
 
 /// A trial's log is thrown away: it is no result, and must not become the `latest` run.
-fn run(site: &Site, plan: &str) -> Result<Heard> {
-    let plan = Plan::from_toml(plan)?;
-    let job = Job { id: RunId::new(), task: Task::Run, plan, origin: this_person(), resume: false };
+fn run_in_scratch_folder(site: &Site, plan: &str, heard: &mut Heard) -> Result<Exit> {
+    let job = Job::new(Task::Run, Plan::from_toml(plan)?);
     let state_dir = std::env::temp_dir().join(format!("jetbench-doctor-{}", job.id));
     DirBuilder::new()
         .mode(0o700)
         .create(&state_dir)
-        .with_context(|| format!("cannot make {}", state_dir.display()))?;
-    let mut heard = Heard::default();
-    match supervise(job, &Site { state_dir: state_dir.clone(), ..site.clone() }, &mut heard) {
-        Ok(exit) => heard.signal = Some(exit).filter(|exit| exit.0 > 128),
-        Err(error) => heard.failure = Some(format!("{error:#}")),
-    }
+        .with_context(|| format!("not tried: cannot make {} (TMPDIR moves it)", state_dir.display()))?;
+    let exit = supervise(job, &Site { state_dir: state_dir.clone(), ..site.clone() }, heard);
     fs::remove_dir_all(&state_dir).with_context(|| format!("cannot remove {}", state_dir.display()))?;
-    Ok(heard)
+    exit
 }
 
 fn kernel(heard: &Heard) -> Finding {
@@ -96,7 +100,8 @@ fn kernel(heard: &Heard) -> Finding {
             Finding::new("kernel", Health::Warn, "there is no GPU, so benchmarks run on the CPU")
         }
         (_, failure) => {
-            Finding::new("kernel", Health::Fail, failure.as_deref().unwrap_or("it gave no result"))
+            let cause = failure.as_deref().unwrap_or("it gave no result");
+            Finding::new("kernel", Health::Fail, cause.trim_end_matches("; `jetbench doctor` may know why"))
         }
     }
 }
