@@ -33,11 +33,21 @@ unsigned narrow(double value) {
 
 unsigned half_fma(unsigned a, unsigned b, unsigned c) { return narrow(widen(a) * widen(b) + widen(c)); }
 
+// Threads tend to repeat each other's operands, and looking a result up is many times faster.
+// An unused entry is right too, since 0 * 0 + 0 is 0.
+struct Remembered { unsigned a, b, c, result; };
+constexpr int remembered_bits = 12;
+Remembered remembered[1 << remembered_bits];
+
 }  // namespace
 
 unsigned half2_fma(unsigned a, unsigned b, unsigned c) {
   work.steps += 8;
-  return half_fma(a, b, c) | half_fma(a >> 16, b >> 16, c >> 16) << 16;
+  Remembered& entry = remembered[(a * 0x9e3779b1u ^ (b + c) * 0x85ebca6bu) >> (32 - remembered_bits)];
+  if (entry.a != a || entry.b != b || entry.c != c) {
+    entry = {a, b, c, half_fma(a, b, c) | half_fma(a >> 16, b >> 16, c >> 16) << 16};
+  }
+  return entry.result;
 }
 
 }  // namespace vgpu
