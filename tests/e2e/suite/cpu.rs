@@ -6,11 +6,22 @@ use super::{assert_all, column, every_benchmark};
 use crate::support::{Machine, SMALL, assert_noted};
 
 #[test]
+fn the_default_suite_runs_on_the_cpu_and_says_so() {
+    let machine = Machine::plain();
+    // Little memory keeps the arrays small.
+    fs::create_dir(machine.sysroot().join("proc")).unwrap();
+    fs::write(machine.sysroot().join("proc/meminfo"), "MemAvailable: 32768 kB\n").unwrap();
+    let table = machine.run("run").expect(0).says(&["no NVIDIA GPU", "on the CPU"]).stdout;
+    for case in ["reg", "glb", "stream.triad", "norm.pipeline", "square"] {
+        assert!(table.lines().any(|row| row.starts_with(case) && row.contains(" ok ")), "{table}");
+    }
+}
+
+#[test]
 fn the_cpu_runs_what_it_can_and_says_why_it_skips_the_rest() {
     let machine = Machine::plain();
     let names = every_benchmark(&machine).join(" ");
-    let ran = machine.run(&format!("run {names} {SMALL} --format json")).expect(0);
-    let results = ran.says(&["no NVIDIA GPU", "on the CPU"]).json_lines();
+    let results = machine.results(&format!("run {names} {SMALL}"), 0);
     assert_all(&results, "/device/kind", "cpu");
     assert_all(&results, "/clock/verdict", "unpinned");
     assert_all(&results, "/power", ());
