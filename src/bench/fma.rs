@@ -221,6 +221,10 @@ impl<T: Operand> Workload for Fma<T> {
         })
     }
 
+    fn is_wrong_already(&mut self) -> Result<bool> {
+        Ok(self.check()?.count > 0)
+    }
+
     fn reset(&mut self) -> Result<()> {
         self.out.set_bytes(&self.rig.watch.stream, 0xff)
     }

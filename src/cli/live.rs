@@ -1,6 +1,7 @@
 //! Shows a run as it goes: data on stdout, progress and notes on stderr.
 
 use std::io::{self, IsTerminal};
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -11,12 +12,14 @@ use super::{Format, Global};
 use crate::analysis::figures;
 use crate::analysis::report::soak_facts;
 use crate::error::Exit;
+use crate::record::read::Reader;
 use crate::record::{End, Event, Line, RunId, RunVerdict, SoakSummary, Task};
 use crate::run::{Observer, Update};
 use crate::text::printable;
 
 pub struct Live {
-    results: Results,
+    /// None where only progress and news are shown.
+    results: Option<Results>,
     format: Format,
     verbose: u8,
     has_shown_id: bool,
@@ -31,7 +34,7 @@ pub struct Live {
 impl Live {
     pub fn new(global: &Global) -> Self {
         let Global { format, verbose, .. } = *global;
-        let results = Results::new(format, verbose);
+        let results = Some(Results::new(format, verbose));
         Self {
             results,
             format,
@@ -42,6 +45,16 @@ impl Live {
             doing: None,
             end: None,
         }
+    }
+
+    /// For a command that prints its own summary. `-v` brings the table back.
+    pub fn without_results(global: &Global) -> Self {
+        let live = Self::new(global);
+        if live.verbose > 0 && live.shows_rows() { live } else { Self { results: None, ..live } }
+    }
+
+    fn shows_rows(&self) -> bool {
+        self.results.is_some() && self.format.is_for_people()
     }
 
     /// Shows whatever `run` reports, and then how it ended.
@@ -56,15 +69,23 @@ impl Live {
     }
 
     /// For a run that is being resumed from this log.
-    pub fn recall(&mut self, log: &std::path::Path) -> Result<()> {
-        self.results.recall(log)
+    pub fn recall(&mut self, log: &Path) -> Result<()> {
+        if let Some(Line::Start(start)) = Reader::open(log)?.next().transpose()?.map(|entry| entry.line) {
+            self.task = start.task;
+        }
+        self.results.as_mut().map_or(Ok(()), |results| results.recall(log))
     }
 
-    fn finish(mut self) -> io::Result<()> {
+    pub fn clear_progress(&mut self) {
         if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
-        let mut finished = if self.has_shown_id { self.results.finish() } else { Ok(()) };
+    }
+
+    fn finish(mut self) -> io::Result<()> {
+        self.clear_progress();
+        let mut finished =
+            self.results.as_mut().filter(|_| self.has_shown_id).map_or(Ok(()), Results::finish);
         if let Some(End { soak: Some(soak), verdict, .. }) = &self.end {
             finished = finished.and_then(|()| sum_up(self.format, soak, *verdict));
         }
@@ -89,13 +110,12 @@ impl Live {
         match line {
             Line::Start(start) => {
                 self.task = start.task;
-                self.results.expect(start);
+                self.results.iter_mut().for_each(|results| results.expect(start));
                 self.show_id(&start.stamp.run);
             }
             Line::Result(record) => {
-                self.results.push(record)?;
-                let shows_rows = self.format.is_for_people();
-                self.doing.take().filter(|_| !shows_rows).inspect(|doing| print::news(doing));
+                self.results.as_mut().map_or(Ok(()), |results| results.push(record))?;
+                self.doing.take().filter(|_| !self.shows_rows()).inspect(|doing| print::news(doing));
             }
             Line::Event(event) => self.event(event),
             Line::End(end) => self.end = Some(End::clone(end)),
@@ -140,6 +160,12 @@ impl Live {
     }
 }
 
+/// A soak's figures, after a blank line.
+pub fn soak_lines(soak: &SoakSummary) -> impl Iterator<Item = String> {
+    let facts = soak_facts(soak).into_iter().map(|(name, value)| format!("{name:22} {value}"));
+    [String::new()].into_iter().chain(facts)
+}
+
 /// A soak's figures and verdict. Beside JSON or CSV, which hold the results only, they are news.
 fn sum_up(format: Format, soak: &SoakSummary, verdict: RunVerdict) -> io::Result<()> {
     let outcome = match verdict {
@@ -147,9 +173,8 @@ fn sum_up(format: Format, soak: &SoakSummary, verdict: RunVerdict) -> io::Result
         _ if verdict == RunVerdict::Fail || !soak.failures.is_empty() => "FAILED",
         _ => "has no verdict",
     };
-    let facts = soak_facts(soak).into_iter().map(|(name, value)| format!("{name:22} {value}"));
     let verdict = format!("The soak {outcome}, after {} under load.", figures::duration(soak.elapsed_s));
-    [String::new()].into_iter().chain(facts).chain([verdict]).try_for_each(|line| match format {
+    soak_lines(soak).chain([verdict]).try_for_each(|line| match format {
         Format::Table | Format::Markdown => print::line(format, &line),
         Format::Json | Format::Csv => {
             print::news(&line);

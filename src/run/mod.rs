@@ -16,7 +16,7 @@ use anyhow::Result;
 
 pub use job::{Account, Job, Observer, Site, Update, this_person};
 pub use session::{Session, check_resumable};
-pub use stop::{Halt, Stop};
+pub use stop::{Halt, Stop, is_ignored};
 
 use crate::bench;
 use crate::error::{Exit, bad_input};

@@ -139,6 +139,9 @@ pub fn sample(workload: &mut dyn Workload, rule: Rule) -> Result<(Vec<Sample>, S
         if let Some(reason) = series.stopped_by(rule) {
             return Ok((series.kept, reason));
         }
+        if matches!(rule, Rule::Last { .. }) && workload.is_wrong_already()? {
+            return Ok((series.kept, StoppedBy::Deadline));
+        }
     }
 }
 

@@ -42,6 +42,11 @@ pub trait Workload {
     /// Checks what was computed since the last reset.
     fn check(&mut self) -> Result<Faults>;
 
+    /// A cheap look between a soak's samples, so that no later launch hides or joins a wrong one.
+    fn is_wrong_already(&mut self) -> Result<bool> {
+        Ok(false)
+    }
+
     /// Spoils the output, so that only new work can pass the next check.
     fn reset(&mut self) -> Result<()> {
         Ok(())

@@ -79,6 +79,10 @@ impl Workload for Micro {
         Ok(self.run(WARM_UP))
     }
 
+    fn is_wrong_already(&mut self) -> Result<bool> {
+        Ok(self.faults.count > 0)
+    }
+
     fn check(&mut self) -> Result<Faults> {
         Ok(std::mem::take(&mut self.faults))
     }

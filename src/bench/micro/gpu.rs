@@ -165,6 +165,10 @@ impl Workload for Micro {
         self.run(WARM_UP, self.clock_hz())
     }
 
+    fn is_wrong_already(&mut self) -> Result<bool> {
+        Ok(self.faults.count > 0)
+    }
+
     fn check(&mut self) -> Result<Faults> {
         Ok(std::mem::take(&mut self.faults))
     }

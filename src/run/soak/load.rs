@@ -21,8 +21,9 @@ const CPU_LOAD: [&str; 2] = ["reg", "stream.nstream"];
 const CPU_ARRAY: Size = Size::Bytes(8 << 20);
 /// A round ends between samples, so a pulse needs short ones.
 const PULSED_SAMPLE: Seconds = Seconds(0.02);
-/// Keeps a GPU that stays dead from filling the log.
-const WAIT_AFTER_FAILURES: Duration = Duration::from_secs(1);
+/// A fault ends its round at once, so a GPU that stays broken would fill the log without this wait.
+const FAULTS_WITHOUT_WAIT: u64 = 3;
+const WAIT_AFTER_FAULT: Duration = Duration::from_secs(1);
 
 pub struct Load {
     worker: Worker,
@@ -81,7 +82,7 @@ impl Load {
     ) -> Option<()> {
         let mut turns: VecDeque<usize> = (0..self.offer().cases.len()).collect();
         let mut untried = turns.len();
-        let (mut is_awake, mut last_failed) = (false, false);
+        let (mut is_awake, mut faults_in_a_row) = (false, 0);
         while untried > 0 || schedule.now_s() < schedule.duration_s {
             let now_s = schedule.now_s();
             if let Some(rest_s) = schedule.rest_s(now_s) {
@@ -108,12 +109,14 @@ impl Load {
                 turns.extend((!is_left_out).then_some(case));
             }
             is_awake = !outcome.poisons_worker() && (is_awake || !failed);
+            faults_in_a_row =
+                if outcome.status == Status::Ok || is_left_out { 0 } else { faults_in_a_row + 1 };
             let name = self.offer().cases[case].clone();
             rounds
                 .send(Round { name, outcome, is_main: self.is_main, ended_s: schedule.now_s(), is_left_out })
                 .ok()?;
-            if std::mem::replace(&mut last_failed, failed && !is_left_out) && last_failed {
-                stop.sleep(WAIT_AFTER_FAILURES).ok()?;
+            if faults_in_a_row > FAULTS_WITHOUT_WAIT {
+                stop.sleep(WAIT_AFTER_FAULT).ok()?;
             }
         }
         Some(())

@@ -1,0 +1,118 @@
+//! The suite's best rates, beside those that others have published for this kind of board.
+
+use std::io;
+
+use serde::Serialize;
+
+use crate::analysis::figures;
+use crate::board::family::Published;
+use crate::cli::{Format, print};
+use crate::record::{DeviceKind, Record};
+
+/// Shown for every board, whether or not a figure has been published.
+const ALWAYS: [&str; 2] = ["stream", "fma.f32"];
+/// Published figures are for top clocks and often the largest module, so a rate is slow only if it
+/// also falls short of this board's own limit at the clocks that it ran at.
+const LEAST_SHARE_OF_PUBLISHED: f64 = 0.75;
+const LEAST_SHARE_OF_LIMIT: f64 = 0.5;
+
+#[derive(Debug, Serialize)]
+pub struct Peak {
+    pub bench: String,
+    work_unit: String,
+    work_per_s: f64,
+    share_of_limit: Option<f64>,
+    published_per_s: Option<f64>,
+    pub share_of_published: Option<f64>,
+    pub slow: bool,
+    conditions: Option<String>,
+    source: Option<String>,
+}
+
+/// `bench` names a case or a family.
+fn is_of(record: &Record, bench: &str) -> bool {
+    record.bench.strip_prefix(bench).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+pub fn beside(published: &[Published], results: &[Record]) -> Vec<Peak> {
+    let is_covered = |name: &str| published.iter().any(|figure| figure.bench.starts_with(name));
+    let unpublished = ALWAYS.into_iter().filter(|name| !is_covered(name)).map(|name| (name, None));
+    let wanted = published.iter().map(|figure| (figure.bench.as_str(), Some(figure))).chain(unpublished);
+    wanted.filter_map(|(bench, figure)| best(bench, figure, results)).collect()
+}
+
+fn best(bench: &str, figure: Option<&Published>, results: &[Record]) -> Option<Peak> {
+    let rated = results.iter().filter(|record| is_of(record, bench));
+    let rated = rated.filter_map(|record| Some((record, record.metrics.work_per_s?)));
+    let (record, work_per_s) = rated.max_by(|a, b| a.1.total_cmp(&b.1))?;
+    let (work_unit, share_of_limit) = (record.metrics.work_unit.clone()?, record.metrics.share_of_limit);
+    let on_gpu = record.device.as_ref().is_some_and(|device| device.kind == DeviceKind::Gpu);
+    let figure = figure.filter(|figure| on_gpu && figure.unit == work_unit);
+    let share_of_published = figure.map(|figure| work_per_s / figure.rate);
+    Some(Peak {
+        bench: record.bench.clone(),
+        work_unit,
+        work_per_s,
+        share_of_limit,
+        published_per_s: figure.map(|figure| figure.rate),
+        share_of_published,
+        slow: share_of_published.is_some_and(|share| share < LEAST_SHARE_OF_PUBLISHED)
+            && share_of_limit.is_none_or(|share| share < LEAST_SHARE_OF_LIMIT),
+        conditions: figure.map(|figure| figure.conditions.clone()),
+        source: figure.map(|figure| figure.source.clone()),
+    })
+}
+
+impl Peak {
+    pub fn is_below_published(&self) -> bool {
+        self.share_of_published.is_some_and(|share| share < LEAST_SHARE_OF_PUBLISHED)
+    }
+}
+
+pub fn print(format: Format, peaks: &[Peak]) -> io::Result<()> {
+    let row = |peak: &Peak| {
+        let (rate, percent) = (|per_s| figures::rate(per_s, &peak.work_unit), figures::percent);
+        vec![
+            peak.bench.clone(),
+            rate(peak.work_per_s),
+            peak.share_of_limit.map(percent).unwrap_or_default(),
+            peak.published_per_s.map_or("none".into(), rate),
+            peak.share_of_published.map(percent).unwrap_or_default(),
+            peak.conditions.clone().unwrap_or_default(),
+        ]
+    };
+    let header = ["case", "here", "of limit", "published", "of that", "published with"];
+    print::table(format, &header, peaks.iter().map(row).collect())?;
+    let mut sources: Vec<&str> = peaks.iter().filter_map(|peak| peak.source.as_deref()).collect();
+    sources.dedup();
+    sources.into_iter().try_for_each(|source| print::line(format, &format!("Source: {source}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::record::{DeviceInfo, Metrics};
+
+    fn peaks(rate: f64, limit: f64) -> Vec<Peak> {
+        let record = |bench: &str, rate: f64| {
+            let mut metrics = Metrics::of_samples(&[1.0], rate, "byte");
+            metrics.set_limit(limit);
+            let device = Some(DeviceInfo { kind: DeviceKind::Gpu, ..DeviceInfo::default() });
+            Record { bench: bench.into(), metrics, device, ..Record::default() }
+        };
+        let figure = toml::from_str("bench = 'stream'\nrate = 20e9\nunit = 'byte'\nsource = ''").unwrap();
+        beside(
+            &[figure],
+            &[record("stream.copy", rate / 2.0), record("stream.add", rate), record("streams", 1e12)],
+        )
+    }
+
+    #[test]
+    fn a_rate_is_slow_only_where_the_clocks_do_not_explain_it() {
+        let [healthy, low_clock, slow] = [(19e9, 25.6e9), (10e9, 12.8e9), (10e9, 25.6e9)]
+            .map(|(rate, limit)| peaks(rate, limit).remove(0));
+        assert_eq!((healthy.bench.as_str(), healthy.share_of_published), ("stream.add", Some(0.95)));
+        assert_eq!([healthy.slow, low_clock.slow, slow.slow], [false, false, true]);
+        assert!(low_clock.is_below_published());
+    }
+}
