@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail};
 
 use super::read::{Reader, stamp_of};
 use super::store::{self, Store};
-use super::{Boot, Line, RunId, SCHEMA, Stamp};
+use super::{Boot, Line, RunId, SCHEMA, Stamp, Task};
 use crate::error::bad_input;
 
 /// The log stays locked while this lives, which is how readers tell a live run from one cut off.
@@ -45,7 +45,8 @@ impl RunLog {
         })
     }
 
-    /// An existing log, to carry on in, and its lines without their samples.
+    /// An existing log, to carry on in, and its lines without their samples. A soak's log may be days
+    /// long, so of that come only the start, the reboots and the last line.
     pub fn reopen(state_dir: &Path, id: &RunId) -> Result<(Self, Vec<Line>)> {
         let path = store::log_path(state_dir, id);
         let cannot = || format!("cannot carry on in the log {}", path.display());
@@ -57,8 +58,14 @@ impl RunLog {
         };
         lock(&file).with_context(cannot)?;
         let mut reader = Reader::open(&path)?;
-        let lines =
-            reader.by_ref().map(|entry| Ok(without_samples(entry?.line))).collect::<Result<Vec<_>>>()?;
+        let mut lines = Vec::new();
+        for entry in reader.by_ref() {
+            if matches!(&lines[..], [Line::Start(start), .., last] if start.task == Task::Soak && !is_reboot(last))
+            {
+                lines.pop();
+            }
+            lines.push(without_samples(entry?.line));
+        }
         let bytes = mend_tail(&file, reader.sound_bytes()).with_context(cannot)?;
         let stamps = || lines.iter().filter_map(stamp_of);
         let next_seq = stamps().map(|stamp| stamp.seq.saturating_add(1)).max().unwrap_or(0);
@@ -115,6 +122,10 @@ fn lock(file: &File) -> Result<()> {
         }
     }
     bail!("the run is still going")
+}
+
+fn is_reboot(line: &Line) -> bool {
+    matches!(line, Line::Event(event) if event.event == "reboot")
 }
 
 fn without_samples(mut line: Line) -> Line {

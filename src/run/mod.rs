@@ -43,5 +43,5 @@ pub fn check(task: Task, plan: &Plan) -> Result<()> {
 pub fn supervise(job: Job, site: &Site, observer: &mut dyn Observer) -> Result<Exit> {
     // The task of a run that is resumed is known only once its log is open.
     let session = Session::open(job, site, observer)?;
-    if session.job.task == Task::Soak { soak::run(session) } else { suite::run(session) }
+    if session.job.task == Task::Soak { soak::run(session, site) } else { suite::run(session) }
 }

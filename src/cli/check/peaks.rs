@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::analysis::figures;
 use crate::board::family::Published;
 use crate::cli::{Format, print};
-use crate::record::{DeviceKind, Record};
+use crate::record::Record;
 
 /// Shown for every board, whether or not a figure has been published.
 const ALWAYS: [&str; 2] = ["stream", "fma.f32"];
@@ -46,9 +46,10 @@ fn best(bench: &str, figure: Option<&Published>, results: &[Record]) -> Option<P
     let rated = rated.filter_map(|record| Some((record, record.metrics.work_per_s?)));
     let (record, work_per_s) = rated.max_by(|a, b| a.1.total_cmp(&b.1))?;
     let (work_unit, share_of_limit) = (record.metrics.work_unit.clone()?, record.metrics.share_of_limit);
-    let on_gpu = record.device.as_ref().is_some_and(|device| device.kind == DeviceKind::Gpu);
-    let figure = figure.filter(|figure| on_gpu && figure.unit == work_unit);
-    let share_of_published = figure.map(|figure| work_per_s / figure.rate);
+    let figure = figure.filter(|figure| figure.unit == work_unit);
+    // The rates of a CPU or of a virtual device say nothing of the board.
+    let is_comparable = figures::caveat(&record.board, record.device.as_ref()).is_none();
+    let share_of_published = figure.filter(|_| is_comparable).map(|figure| work_per_s / figure.rate);
     Some(Peak {
         bench: record.bench.clone(),
         work_unit,
@@ -90,8 +91,10 @@ pub fn print(format: Format, peaks: &[Peak]) -> io::Result<()> {
 
 #[cfg(test)]
 mod tests {
+    use super::super::{Stage, Verdict};
     use super::*;
-    use crate::record::{DeviceInfo, Metrics};
+    use crate::error::Exit;
+    use crate::record::{DeviceInfo, DeviceKind, Metrics};
 
     fn peaks(rate: f64, limit: f64) -> Vec<Peak> {
         let record = |bench: &str, rate: f64| {
@@ -114,5 +117,9 @@ mod tests {
         assert_eq!((healthy.bench.as_str(), healthy.share_of_published), ("stream.add", Some(0.95)));
         assert_eq!([healthy.slow, low_clock.slow, slow.slow], [false, false, true]);
         assert!(low_clock.is_below_published());
+
+        let verdict = Verdict::of(Exit::OK, &[], &Stage::default(), &Stage::default(), &[slow]);
+        assert!(verdict.sentence.ends_with("not healthy: stream.add reached 50.0% of the published figure."));
+        assert_eq!(verdict.exit, Exit::VERDICT);
     }
 }

@@ -71,7 +71,7 @@ fn praise(findings: &[Finding], suite: &Stage, soak: &Stage, peaks: &[Peak]) -> 
     }
     let speed = match peaks {
         _ if peaks.iter().all(|peak| peak.share_of_published.is_none()) => {
-            "no figures are published to compare with"
+            "no published figure applies to it"
         }
         _ if peaks.iter().any(Peak::is_below_published) => "its clocks or size explain its lower rates",
         _ => "its rates are in line with the published ones",

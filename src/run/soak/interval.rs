@@ -10,6 +10,8 @@ const MOST_KEPT: usize = 1024;
 #[derive(Default)]
 pub struct Interval {
     pub rounds: Rounds,
+    /// Of the latest fault.
+    pub cause: Option<String>,
     /// With the extremes of all rounds so far.
     clock: Option<MeasuredClock>,
     clocks_hz: Vec<f64>,
@@ -56,6 +58,7 @@ impl Interval {
             status,
             params,
             limit,
+            notes: self.cause.into_iter().collect(),
             metrics: Metrics {
                 elapsed_s: Some(elapsed_s),
                 rounds: Some(self.rounds),

@@ -14,10 +14,10 @@ use anyhow::Result;
 
 pub use tally::summarise;
 
-use super::{Halt, Session};
+use super::{Halt, Session, Site};
 use crate::error::{Exit, bad_input};
 use crate::plan::{ClockChoice, OnReboot, Plan};
-use crate::record::{EndReason, Event, Line};
+use crate::record::{EndReason, Event, Line, store};
 use limits::Limits;
 use load::Load;
 use schedule::Schedule;
@@ -48,25 +48,17 @@ pub fn check(plan: &Plan) -> Result<()> {
     Ok(())
 }
 
-pub fn run(mut session: Session) -> Result<Exit> {
+pub fn run(mut session: Session, site: &Site) -> Result<Exit> {
     let loads = Load::start_all(&mut session)?;
     let limits = Limits::checkable(&session, loads[0].offer())?;
-    let earlier = std::mem::take(&mut session.earlier);
-    let mut tally = Tally::of(&earlier);
-    let was_rebooted = was_rebooted_unnoticed(&earlier, &session);
-    for line in earlier {
-        if let Line::Result(record) = line {
-            session.judge_strictly(&record);
-        }
+    let mut tally = Tally::default();
+    if session.job.resume {
+        let log = store::log_path(&site.state_dir, &session.job.id);
+        tally = Tally::of(&log, |record| session.judge_strictly(record))?;
     }
     session.carry_out(Vec::new(), move |session| {
-        let soaked = (|| {
-            if was_rebooted {
-                let message = "the board rebooted in mid-run".into();
-                tally.log_event(session, Event { event: "reboot".into(), message, ..Event::default() })?;
-            }
-            keep_loaded(session, loads, &limits, &mut tally)
-        })();
+        let soaked = log_unnoticed_reboot(session, &mut tally)
+            .and_then(|()| keep_loaded(session, loads, &limits, &mut tally));
         let halt = soaked.as_ref().err().and_then(|error| error.downcast_ref::<Halt>());
         let overheat = halt.filter(|halt| halt.reason == EndReason::Overheat);
         limits.judge(session, &tally, overheat.map(|halt| halt.message.clone()));
@@ -75,14 +67,18 @@ pub fn run(mut session: Session) -> Result<Exit> {
 }
 
 /// The service logs a reboot when it starts. Without it, only the boot id tells.
-fn was_rebooted_unnoticed(earlier: &[Line], session: &Session) -> bool {
-    let stamp = match earlier.last() {
+fn log_unnoticed_reboot(session: &mut Session, tally: &mut Tally) -> Result<()> {
+    let stamp = match session.earlier.last() {
         Some(Line::Start(start)) => &start.stamp,
         Some(Line::Result(record)) => &record.stamp,
         Some(Line::Event(event)) => &event.stamp,
-        _ => return false,
+        _ => return Ok(()),
     };
-    stamp.boot.boot_id != session.board.boot().boot_id
+    if stamp.boot.boot_id == session.board.boot().boot_id {
+        return Ok(());
+    }
+    let message = "the board rebooted in mid-run".into();
+    tally.log_event(session, Event { event: "reboot".into(), message, ..Event::default() })
 }
 
 /// Each load has a thread of its own, so that neither a slow disk rests the GPU nor a hang blinds the watch.
@@ -92,7 +88,7 @@ fn keep_loaded(session: &mut Session, loads: Vec<Load>, limits: &Limits, tally: 
         return session.note("this soak has had its whole duration already");
     }
     let (point, offer) = (session.points[0].clone(), loads[0].offer().clone());
-    words::opening_notes(&plan, &offer, &point, limits)
+    words::opening_notes(&plan, &offer, &point, limits, tally.summary.elapsed_s)
         .into_iter()
         .try_for_each(|note| session.note(note))?;
     session.move_to(&point)?;

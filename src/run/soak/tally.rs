@@ -1,11 +1,14 @@
 //! Sums a soak up from the lines of its log, so that one that is resumed counts as one that never stopped.
 
 use std::collections::VecDeque;
+use std::path::Path;
 
 use anyhow::Result;
 
 use super::limits;
+use crate::board::Board;
 use crate::plan::SoakPlan;
+use crate::record::read::Reader;
 use crate::record::{Event, Line, Record, SoakSummary};
 use crate::run::Session;
 use crate::stats;
@@ -34,9 +37,9 @@ struct Reading {
 }
 
 /// The summary of a soak whose supervisor is gone.
-pub fn summarise(plan: &SoakPlan, lines: &[Line], clock_tolerance: f64) -> SoakSummary {
-    let summary = Tally::of(lines).steadied();
-    SoakSummary { failures: limits::failures(plan, &summary, clock_tolerance), ..summary }
+pub fn summarise(plan: &SoakPlan, log: &Path, board: &Board) -> Result<SoakSummary> {
+    let summary = Tally::of(log, |_| ())?.steadied();
+    Ok(SoakSummary { failures: limits::failures(plan, &summary, board.clock_tolerance()), ..summary })
 }
 
 fn extreme<T: Copy>(so_far: &mut Option<T>, reading: Option<T>, pick: fn(T, T) -> T) {
@@ -44,16 +47,20 @@ fn extreme<T: Copy>(so_far: &mut Option<T>, reading: Option<T>, pick: fn(T, T) -
 }
 
 impl Tally {
-    pub fn of(lines: &[Line]) -> Self {
+    /// `see` is shown each result.
+    pub fn of(log: &Path, mut see: impl FnMut(&Record)) -> Result<Self> {
         let mut tally = Self::default();
-        for line in lines {
-            match line {
-                Line::Result(record) => tally.add_record(record),
-                Line::Event(event) => tally.add_event(event),
+        for entry in Reader::open(log)? {
+            match entry?.line {
+                Line::Result(record) => {
+                    see(&record);
+                    tally.add_record(&record);
+                }
+                Line::Event(event) => tally.add_event(&event),
                 _ => {}
             }
         }
-        tally
+        Ok(tally)
     }
 
     pub fn log_event(&mut self, session: &mut Session, event: Event) -> Result<()> {

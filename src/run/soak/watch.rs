@@ -132,6 +132,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         }
         let cause = outcome.notes.pop().unwrap_or_default();
         let message = format!("{} after {}: {cause}", event.event, duration(ended_s));
+        self.interval.cause = Some(format!("{}: {message}", name.subject));
         let Outcome { mismatches, metrics, .. } = outcome;
         let event = Event { message, mismatches, wrong_count: metrics.wrong_count, ..event };
         counted_clock.and(self.tally.log_event(self.session, event))
@@ -186,7 +187,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         let mut outcome = std::mem::take(&mut self.interval).into_outcome(now_s);
         let is_empty = outcome.metrics.rounds == Some(<_>::default());
         if is_empty && self.session.stop.signal().is_some() {
-            outcome.status = Status::Interrupted;
+            (outcome.status, outcome.notes) = (Status::Interrupted, vec!["the run was stopped".into()]);
         }
         let subjects: Vec<&str> = self.offer.cases.iter().map(|case| case.subject.as_str()).collect();
         outcome.params.insert("load".into(), subjects.into());

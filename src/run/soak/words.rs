@@ -21,9 +21,17 @@ pub fn case_name(plan: &Plan, offer: &Offer) -> CaseName {
 }
 
 /// What the soak will do, and what it can't tell, so that no one finds out hours later.
-pub fn opening_notes(plan: &Plan, offer: &Offer, point: &ClockPoint, limits: &Limits) -> Vec<String> {
+pub fn opening_notes(
+    plan: &Plan,
+    offer: &Offer,
+    point: &ClockPoint,
+    limits: &Limits,
+    earlier_s: f64,
+) -> Vec<String> {
     let (total, interval) = (duration(plan.soak.duration().0), duration(plan.soak.interval().0));
-    let mut notes = vec![format!("{total} of load, with a record every {interval}"), limits.in_words()];
+    let left = duration(plan.soak.duration().0 - earlier_s);
+    let load = if earlier_s > 0.0 { format!("the last {left} of {total}") } else { total };
+    let mut notes = vec![format!("{load} of load, with a record every {interval}"), limits.in_words()];
     if offer.gpu.is_some() && point.gpu.hz.is_none() && plan.soak.min_clock.is_none() {
         notes.push(
             "the clock is not pinned, so no round counts as throttled; --min-clock sets a floor".into(),

@@ -54,7 +54,7 @@ pub fn settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Settled 
 }
 
 fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Result<Settled> {
-    let (mut log, mut lines) = RunLog::reopen(state_dir, id)?;
+    let (mut log, lines) = RunLog::reopen(state_dir, id)?;
     let Some(Line::Start(start)) = lines.first() else { return Ok(Settled::Ended) };
     let job = resumption(id.clone(), start)?;
     let resumable = survives_reboots(&job) && cut != Cut::Crash;
@@ -77,9 +77,7 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
         reboots += 1;
         let stamp = log.stamp(board.boot());
         let event = Event { stamp, event: "reboot".into(), message: message.clone(), ..Event::default() };
-        let line = Line::Event(Box::new(event));
-        log.append(&line)?;
-        lines.push(line);
+        log.append(&Line::Event(Box::new(event)))?;
     }
     if resumable {
         let allowed = job.plan.soak.max_reboots.map_or(DEFAULT_MAX_REBOOTS, |count| count.0);
@@ -92,15 +90,16 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
 
     journal::warn(format!("{id} ended: {message}"));
     let wrong = lines.iter().any(|line| matches!(line, Line::Result(it) if it.status == Status::Wrong));
-    let failed = wrong || (job.task == Task::Soak && cut == Cut::Reboot);
+    let soak = (job.task == Task::Soak).then(|| soak::summarise(&job.plan.soak, log.path(), board));
+    let soak = soak.transpose()?;
+    let failed = wrong || soak.as_ref().is_some_and(|soak| !soak.failures.is_empty());
     let end = End {
         stamp: log.stamp(board.boot()),
         verdict: if failed { RunVerdict::Fail } else { RunVerdict::Incomplete },
         reason: if cut == Cut::Reboot { EndReason::Reboot } else { EndReason::Error },
         exit_code: if failed { Exit::VERDICT } else { Exit::UNABLE }.0,
         message: Some(message),
-        soak: (job.task == Task::Soak)
-            .then(|| soak::summarise(&job.plan.soak, &lines, board.clock_tolerance())),
+        soak,
     };
     log.append(&Line::End(Box::new(end)))?;
     Ok(Settled::Ended)

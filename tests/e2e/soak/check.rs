@@ -22,17 +22,20 @@ fn a_sound_board_is_healthy_beside_its_published_figures() {
 }
 
 #[test]
-fn a_board_that_is_slow_and_overheats_is_not_healthy() {
-    let machine = Machine::board(&format!("{NANO} --set memory.peak_bytes_per_s=8e9"));
+fn a_board_that_overheats_in_the_soak_is_not_healthy() {
+    let machine = Machine::board(NANO);
     let check = Going::start(&machine, "check --duration 1h --format json");
     wait_until("the soak has begun", || !lines(&machine, "task", "soak").is_empty());
     switch_on(&machine, "overheat", "");
     let report = check.end(&machine, None).expect(1).json_lines().remove(0);
     assert_eq!((&report["healthy"], &report["soak_run"]), (&json!(false), &last_line(&machine)["run"]));
-    let slow: Vec<_> = report["peaks"].as_array().unwrap().iter().map(|peak| &peak["slow"]).collect();
-    assert_eq!(slow, [true, false, false]);
+    let stream = &report["peaks"][0];
+    assert_eq!((&stream["published_per_s"], &stream["share_of_published"]), (&json!(20.92e9), &Value::Null));
     let sentence = report["sentence"].as_str().unwrap();
-    assert!(sentence.contains("of the published figure") && sentence.contains("--stop-temp"), "{sentence}");
+    assert!(
+        sentence.contains("not healthy: the soak failed") && sentence.contains("--stop-temp"),
+        "{sentence}"
+    );
 }
 
 #[test]
