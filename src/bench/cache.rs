@@ -25,32 +25,43 @@ pub const BENCHMARKS: &[Benchmark] = &[
 ];
 
 /// As in `kernels/cache.cu`.
-const BLOCK: u32 = 256;
+const TEAM: u32 = 256;
+const MOST_TEAMS: u32 = 4;
+const LOADS_IN_FLIGHT: u64 = 4;
 const ROW_BYTES: u64 = GRAIN_BYTES;
 const SHARED_ROWS: u64 = 4;
 const SUM_SLOTS: u64 = 4096;
 
-/// Long blocks keep a cache busy. Past the L2 they must be short, or those that run at once would
-/// cover the set more than once, and find each other's rows in the cache.
-const ROWS_PER_LONG_BLOCK: u32 = 128;
-const ROWS_PER_SHORT_BLOCK: u32 = 4;
 const LAUNCH_S: f64 = 0.002;
+
+/// How a launch goes through the set.
+#[derive(Clone, Copy)]
+enum Walk {
+    /// One large block on each SM, since several would find each other's rows in its L1.
+    BlockPerSm,
+    /// As many blocks of one team as it takes.
+    Teams { rows_each: u64 },
+}
 
 fn cases(case: Case, work: &WorkPlan, gpu: Option<&Facts>) -> Vec<Case> {
     if case.bench == "cache" {
         return working_set_cases(&case, work, gpu, |setup, rig, placement, bytes| {
             let l2_bytes = rig.gpu.facts.l2_bytes;
             setup.counts("byte", (bytes > 2 * l2_bytes).then_some(Limit::Bandwidth));
-            let rows_per_block =
-                if bytes <= l2_bytes / 2 { ROWS_PER_LONG_BLOCK } else { ROWS_PER_SHORT_BLOCK };
-            set_up(setup, rig, placement, "cache_global", bytes / ROW_BYTES, rows_per_block)
+            // Past the L2, long blocks would fall into step and find each other's rows there.
+            let walk = if bytes <= l2_bytes / 2 {
+                Walk::BlockPerSm
+            } else {
+                Walk::Teams { rows_each: LOADS_IN_FLIGHT }
+            };
+            set_up(setup, rig, placement, "cache_global", bytes / ROW_BYTES, walk)
         });
     }
     vec![case.on_gpu(|setup, rig| {
         setup.counts("byte", None);
         setup.param("working_set_bytes", SHARED_ROWS * ROW_BYTES);
         let placement = setup.placement(rig);
-        set_up(setup, rig, placement, "cache_shared", SHARED_ROWS, 4 * ROWS_PER_LONG_BLOCK)
+        set_up(setup, rig, placement, "cache_shared", SHARED_ROWS, Walk::Teams { rows_each: 512 })
     })]
 }
 
@@ -69,8 +80,9 @@ struct Cache {
     set: Buffer<u32>,
     sums: Buffer<u32>,
     rows: u64,
-    rows_per_block: u32,
-    blocks: u64,
+    walk: Walk,
+    /// How many times the least launch the launches are.
+    scale: u64,
     /// What one launch adds to the sums, and how many have since they were cleared.
     sum_per_launch: u32,
     launches: u32,
@@ -87,7 +99,7 @@ fn set_up(
     placement: Placement,
     name: &str,
     rows: u64,
-    rows_per_block: u32,
+    walk: Walk,
 ) -> Made {
     let mut cache = Cache {
         rig,
@@ -95,35 +107,56 @@ fn set_up(
         set: rig.filled(placement, rows * ROW_BYTES / 4, scramble)?,
         sums: Buffer::new(rig.gpu, Placement::Device, SUM_SLOTS)?,
         rows,
-        rows_per_block,
-        blocks: 0,
+        walk,
+        scale: 0,
         sum_per_launch: 0,
         launches: 0,
     };
-    // A whole number of passes, so that the next launch starts on the rows that were read longest ago.
-    let least_blocks = rows.div_ceil(rows_per_block.into()).max(rig.gpu.facts.sms.into());
-    let times = Rig::enough_for(LAUNCH_S, 1 << 16, |times| Ok(cache.time(1, times * least_blocks)?[0]))?;
-    cache.blocks = times * least_blocks;
-    let rows_read = cache.blocks * u64::from(rows_per_block);
+    cache.scale = Rig::enough_for(LAUNCH_S, 1 << 16, |scale| Ok(cache.time(1, scale)?[0]))?;
+    let (shape, rows_per_block) = cache.layout(cache.scale);
+    let rows_read = u64::from(shape.grid) * rows_per_block;
     cache.sum_per_launch =
         sum_of_rows(rows).wrapping_mul((rows_read / rows) as u32).wrapping_add(sum_of_rows(rows_read % rows));
-    setup.launches_as(Shape::new(cache.blocks, BLOCK));
+    setup.launches_as(shape);
     Ok(Box::new(cache))
 }
 
 impl Cache {
-    fn time(&self, count: usize, blocks: u64) -> Result<Vec<f64>> {
+    /// The shape of a launch, and the rows of each block. They make whole passes, so that the next launch
+    /// starts on the rows that were read longest ago.
+    fn layout(&self, scale: u64) -> (Shape, u64) {
+        let sms = self.rig.gpu.facts.sms.into();
+        match self.walk {
+            Walk::BlockPerSm => {
+                // The extra share spreads the blocks' first rows over the set.
+                let rows_each = scale * self.rows + self.rows / sms;
+                (
+                    Shape::new(sms, MOST_TEAMS * TEAM),
+                    rows_each.next_multiple_of(LOADS_IN_FLIGHT * u64::from(MOST_TEAMS)),
+                )
+            }
+            Walk::Teams { rows_each } => {
+                (Shape::new(scale * self.rows.div_ceil(rows_each).max(sms), TEAM), rows_each)
+            }
+        }
+    }
+
+    fn time(&self, count: usize, scale: u64) -> Result<Vec<f64>> {
+        let (shape, rows_per_block) = self.layout(scale);
         let (out, set, watch) = (self.sums.address(), self.set.address(), &self.rig.watch);
-        let arguments = Args { out, set, rows: self.rows as u32, rows_per_block: self.rows_per_block };
-        watch.time(count, |_| self.kernel.launch(&watch.stream, Shape::new(blocks, BLOCK), arguments))
+        let arguments = Args { out, set, rows: self.rows as u32, rows_per_block: rows_per_block as u32 };
+        watch.time(count, |_| self.kernel.launch(&watch.stream, shape, arguments))
     }
 }
 
 impl Workload for Cache {
     fn sample(&mut self, count: usize) -> Result<Vec<Sample>> {
         self.launches = self.launches.wrapping_add(count as u32);
-        let bytes = self.blocks * u64::from(self.rows_per_block) * ROW_BYTES;
-        Ok(Sample::each(self.time(count, self.blocks)?, bytes as f64))
+        let (shape, rows_per_block) = self.layout(self.scale);
+        Ok(Sample::each(
+            self.time(count, self.scale)?,
+            (u64::from(shape.grid) * rows_per_block * ROW_BYTES) as f64,
+        ))
     }
 
     fn check(&mut self) -> Result<Faults> {

@@ -17,13 +17,13 @@ pub const BENCHMARKS: &[Benchmark] = &[
 ];
 
 /// As in `kernels/fma.cu`.
-const VALUES_PER_THREAD: u64 = 8;
-const TURNS_PER_LOOP: u64 = 64;
+const VALUES_PER_THREAD: u64 = 16;
+const TURNS_PER_LOOP: u64 = 32;
 const SEEDS: u64 = 3;
 const LARGEST_BLOCK: u32 = 512;
 
 const DEFAULT_BLOCK: u32 = 256;
-/// With four independent pairs each, enough to hide any GPU's latency.
+/// With eight independent pairs each, enough to hide any GPU's latency.
 const THREADS_PER_SM: u32 = 1024;
 const LAUNCH_S: f64 = 0.015;
 
@@ -45,7 +45,7 @@ trait Operand: Pod + Send + Sync {
     const OPERATIONS: u64 = 2;
 
     fn seed(index: u64) -> Self;
-    /// k and −k.
+    /// The kernel's `forth` and `back`.
     fn factors() -> (Self, Self);
     fn multiply_add(self, factor: Self, addend: Self) -> Self;
     fn bits(self) -> u64;
@@ -88,7 +88,7 @@ impl Operand for u32 {
     }
 }
 
-/// Two halves that hold small whole numbers. With k = 1 they stay so, and nothing is ever rounded.
+/// Two halves that hold small whole numbers. From even seeds they stay so, and nothing is ever rounded.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(4))]
 struct Half2([u16; 2]);
@@ -116,10 +116,10 @@ impl Operand for Half2 {
     const OPERATIONS: u64 = 4;
 
     fn seed(index: u64) -> Self {
-        Self::of([index, !index].map(|index| (1 + (scramble(index) >> 23)) as f32))
+        Self::of([index, !index].map(|index| (2 + 2 * (scramble(index) >> 25)) as f32))
     }
     fn factors() -> (Self, Self) {
-        (Self::of([1.0; 2]), Self::of([-1.0; 2]))
+        (Self::of([2.0; 2]), Self::of([-0.5; 2]))
     }
     fn multiply_add(self, factor: Self, addend: Self) -> Self {
         let (a, b, c) = (self.values(), factor.values(), addend.values());
@@ -137,8 +137,8 @@ struct Args<T> {
     seeds: Address<T>,
     spans: Address<SmSpan>,
     loops: u64,
-    k: T,
-    minus_k: T,
+    forth: T,
+    back: T,
 }
 
 struct Fma<T> {
@@ -184,11 +184,11 @@ fn set_up<T: Operand>(setup: &mut Setup, rig: &'static Rig) -> Made {
 /// What the seeds are after so many turns.
 fn turned<T: Operand>(turns: u64) -> Vec<T> {
     let mut values: Vec<T> = (0..SEEDS * VALUES_PER_THREAD).map(T::seed).collect();
-    let (k, minus_k) = T::factors();
+    let (forth, back) = T::factors();
     values.as_chunks_mut().0.par_iter_mut().for_each(|pair| {
         *pair = (0..turns).fold(*pair, |[x, y], _| {
-            let x = y.multiply_add(k, x);
-            [x, x.multiply_add(minus_k, y)]
+            let x = y.multiply_add(forth, x);
+            [x, x.multiply_add(back, y)]
         });
     });
     values
@@ -200,10 +200,10 @@ impl<T: Operand> Fma<T> {
     }
 
     fn launch(&self, loops: u64) -> Result<Lap> {
-        let (watch, (k, minus_k)) = (&self.rig.watch, T::factors());
+        let (watch, (forth, back)) = (&self.rig.watch, T::factors());
         let (out, seeds) = (self.out.address(), self.seeds.address());
         watch.count_cycles(|spans| {
-            self.kernel.launch(&watch.stream, self.shape, Args { out, seeds, spans, loops, k, minus_k })
+            self.kernel.launch(&watch.stream, self.shape, Args { out, seeds, spans, loops, forth, back })
         })
     }
 }

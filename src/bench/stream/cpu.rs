@@ -1,6 +1,7 @@
 //! The stream kernels on the CPU, as loops that the compiler vectorises.
 
 use anyhow::Result;
+use nix::libc;
 use rayon::ThreadPool;
 use rayon::prelude::*;
 
@@ -9,11 +10,23 @@ use crate::bench::harness::{Faults, Made, Real, Sample, Setup, Workload, fill, s
 
 /// Long enough for the prefetchers, and short enough that a core which falls behind holds no one up.
 const ELEMENTS_PER_TASK: usize = 1 << 17;
+const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 fn array<T: Real>(pool: &ThreadPool, size: u64, value_at: impl Fn(u64) -> T + Sync + Send) -> Vec<T> {
     let mut elements = bytemuck::zeroed_vec(size as usize);
+    ask_for_huge_pages(&mut elements);
     pool.install(|| fill(0, &mut elements, value_at));
     elements
+}
+
+/// With small pages, misses of the TLB hold the prefetchers up. A kernel that has no huge ones just refuses.
+fn ask_for_huge_pages<T>(untouched: &mut [T]) {
+    let start = untouched.as_mut_ptr().cast::<u8>();
+    let skipped = start.align_offset(HUGE_PAGE_BYTES);
+    if let Some(bytes) = size_of_val(untouched).checked_sub(skipped) {
+        // SAFETY: the range lies within the slice, and this advice changes no contents.
+        unsafe { libc::madvise(start.add(skipped).cast(), bytes, libc::MADV_HUGEPAGE) };
+    }
 }
 
 struct Map<T> {

@@ -8,10 +8,11 @@ use crate::bench::harness::{Faults, Made, Real, Rig, Sample, Setup, Workload};
 use crate::gpu::{Address, Buffer};
 use crate::plan::Timing;
 
-/// Many SMs like a tile a block. A lone SM may do better with fewer, deeper blocks.
+/// Many SMs like a tile a block, and DRAM likes the fewer loads at once that blocks of 768 leave it.
+/// A lone SM may do better with fewer, deeper blocks.
 const CANDIDATES: &[Candidate] = &[
-    Candidate { packs: 1, block: 128, waves: None },
     Candidate { packs: 1, block: 256, waves: None },
+    Candidate { packs: 1, block: 768, waves: None },
     Candidate { packs: 1, block: 1024, waves: None },
     Candidate { packs: 4, block: 256, waves: None },
     Candidate { packs: 4, block: 256, waves: Some(1) },
