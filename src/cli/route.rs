@@ -58,7 +58,7 @@ pub fn submit(global: &Global, args: &Args, mut job: Job, observer: &mut dyn Obs
         let site = global.site(args.instruments.clone())?;
         let mut mirror = Mirror::around(observer);
         if job.resume {
-            mirror.copy_log(&store::log_path(&site.state_dir, &job.id));
+            mirror.start_with(store::log_path(&site.state_dir, &job.id));
         }
         return run::supervise(job, &site, &mut mirror);
     };

@@ -18,7 +18,8 @@ pub struct Args {
 
 pub fn execute(global: &Global, args: Args) -> Result<Exit> {
     let mut client = Client::require(&route::socket(global))?;
-    let mut live = Live::new(global);
-    route::begin(&mut client, Request::Watch { run: args.run }, &mut live)?;
-    route::follow(client, &mut live)
+    Live::show(global, |live| {
+        route::begin(&mut client, Request::Watch { run: args.run }, live)?;
+        route::follow(client, live)
+    })
 }

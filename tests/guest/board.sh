@@ -8,9 +8,9 @@ export QUICK='reg --time 10ms --repeat 3'
 # Lasts far longer than any step.
 export LONG='reg shm glb --time 10ms --freq all --cpu all'
 
-# jetbench on this machine, with a home of its own.
+# jetbench on this machine, with a state folder of its own.
 workstation() {
-    HOME=$GUEST XDG_STATE_HOME=$GUEST/state timeout 900 "$GUEST/jetbench" "$@"
+    JETBENCH_STATE_DIR=$GUEST/state timeout 900 "$GUEST/jetbench" "$@"
 }
 
 # Every file that a pin changes, read without jetbench.

@@ -38,9 +38,16 @@ IdentityFile "$GUEST/key"
 IdentitiesOnly yes
 BatchMode yes
 ConnectTimeout 60
+ServerAliveInterval 30
+ServerAliveCountMax 20
 StrictHostKeyChecking no
 UserKnownHostsFile /dev/null
 LogLevel ERROR
+# These two do the polling, and a login takes seconds under emulation.
+Match user root,outsider
+ControlMaster auto
+ControlPath "$GUEST/%r.ssh"
+ControlPersist 1h
 END
     rm -rf "${GUEST:?}/bin"
     mkdir "$GUEST/bin"
@@ -52,7 +59,12 @@ END
     hash -r
 }
 
-# on USER COMMAND: runs a shell command on the guest, in a fresh login.
+hang_up() {
+    ssh -O exit root@nano 2>/dev/null || true
+    ssh -O exit outsider@nano 2>/dev/null || true
+}
+
+# on USER COMMAND: runs a shell command on the guest.
 on() {
     timeout 900 ssh -n "$1@nano" "$2"
 }
@@ -91,6 +103,7 @@ cut_power() {
     is_powered || return 0
     kill -KILL "$(<"$GUEST/pid")"
     wait_until "QEMU has ended" not is_powered
+    hang_up
 }
 
 reboot_guest() {
@@ -98,5 +111,6 @@ reboot_guest() {
     before=$(boot_id)
     # The connection may close before systemctl answers.
     on root 'systemctl reboot' 2>/dev/null || true
+    hang_up
     wait_until "the guest has rebooted" has_booted_since "$before"
 }

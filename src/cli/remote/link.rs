@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use std::thread;
 
 use anyhow::{Context, Result, anyhow};
-use nix::sys::signal::{SigHandler, Signal, kill, signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, kill, signal};
 use nix::unistd::Pid;
 use signal_hook::consts::SIGINT;
 use signal_hook::iterator::Signals;
@@ -81,8 +81,14 @@ fn start_ssh(host: &str) -> io::Result<Ssh> {
     ssh.args(["-T", "-o", "ServerAliveInterval=15", "--", host, "jetbench relay"]);
     // The terminal sends Ctrl-C to ssh too, which has to live to pass it on. It can't leave our
     // process group instead, because it may need the terminal for a password.
-    // SAFETY: `signal` is async-signal-safe, and no handler of ours is installed.
-    unsafe { ssh.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigIgn).map(drop)?)) };
+    let deafen = || {
+        // SAFETY: no handler of ours is installed.
+        unsafe { signal(Signal::SIGINT, SigHandler::SigIgn) }?;
+        // An ssh that shares a `ControlMaster`'s connection catches the signal even if it is ignored.
+        Ok(SigSet::from(Signal::SIGINT).thread_block()?)
+    };
+    // SAFETY: both calls are async-signal-safe.
+    unsafe { ssh.pre_exec(deafen) };
     ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map(Ssh)
 }
 

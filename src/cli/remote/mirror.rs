@@ -2,12 +2,12 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::PathBuf;
 
 use serde_json::Value;
 
-use crate::record::RunId;
-use crate::record::read::Reader;
+use crate::record::read::{Reader, stamp_of};
+use crate::record::{Line, RunId};
 use crate::run::{Observer, Update};
 
 /// Names the relay's pipe.
@@ -16,20 +16,31 @@ pub const VARIABLE: &str = "JETBENCH_RELAY_PIPE";
 pub struct Mirror<'a> {
     observer: &'a mut dyn Observer,
     pipe: Option<File>,
+    earlier: Option<PathBuf>,
 }
 
 impl<'a> Mirror<'a> {
     pub fn around(observer: &'a mut dyn Observer) -> Self {
         let pipe = std::env::var_os(VARIABLE).and_then(|path| File::options().append(true).open(path).ok());
-        Self { observer, pipe }
+        Self { observer, pipe, earlier: None }
     }
 
-    /// The lines that a resumed run has already.
-    pub fn copy_log(&mut self, path: &Path) {
-        let log = self.pipe.as_ref().and_then(|_| Reader::open(path).ok());
+    /// Passes on the lines that a resumed run's log has already, as the service does. They wait for
+    /// its first new line, so that a run that is refused shows nothing.
+    pub fn start_with(&mut self, log: PathBuf) {
+        self.earlier = Some(log);
+    }
+
+    fn catch_up(&mut self, next: &Line) -> io::Result<()> {
+        let seq = |line: &Line| stamp_of(line).map(|stamp| stamp.seq);
+        let log = self.earlier.take().and_then(|path| Reader::open(&path).ok());
         for entry in log.into_iter().flatten().map_while(Result::ok) {
-            self.copy(|| Some(entry.raw));
+            if seq(&entry.line) < seq(next) {
+                self.copy(|| Some(entry.raw));
+                self.observer.update(&Update::Line(entry.line))?;
+            }
         }
+        Ok(())
     }
 
     /// For an update from the service, whose text may have fields that this version doesn't know.
@@ -55,6 +66,7 @@ impl Observer for Mirror<'_> {
 
     fn update(&mut self, update: &Update) -> io::Result<()> {
         if let Update::Line(line) = update {
+            self.catch_up(line)?;
             self.copy(|| serde_json::to_string(line).ok());
         }
         self.observer.update(update)

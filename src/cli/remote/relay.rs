@@ -10,7 +10,7 @@ use std::thread;
 
 use anyhow::{Context, Result};
 use nix::pty::{Winsize, openpty};
-use nix::sys::signal::{SigHandler, Signal, killpg, signal};
+use nix::sys::signal::{SigHandler, SigSet, Signal, killpg, signal};
 use nix::unistd::{Pid, dup2_stderr};
 
 use super::mirror;
@@ -18,6 +18,7 @@ use super::wire::{self, Errand, Sender, Terminal, tag};
 use super::words::Words;
 use crate::cli::Global;
 use crate::error::{Exit, bad_input};
+use crate::process::this_program;
 use crate::record::RunId;
 use crate::record::read::Reader;
 use crate::record::store::Store;
@@ -53,7 +54,7 @@ pub fn serve(global: &Global, permit: impl Fn(&Words) -> Result<()>) -> Result<E
 
 /// This program, with these words, in the places that `global` names.
 pub fn command(global: &Global, words: &Words) -> Command {
-    let mut command = std::process::Command::new("/proc/self/exe");
+    let mut command = this_program();
     command.args(words.to_args()).env("JETBENCH_SYSROOT", &global.sysroot);
     command.envs(global.state_dir.iter().map(|path| ("JETBENCH_STATE_DIR", path)));
     command.envs(global.socket.iter().map(|path| ("JETBENCH_SOCKET", path)));
@@ -95,8 +96,13 @@ fn run(
     // By name, so that it isn't inherited by whatever the command starts.
     command.env(mirror::VARIABLE, format!("/proc/{}/fd/{}", std::process::id(), log_pipe.as_raw_fd()));
     let outputs = connect_outputs(&mut command, terminal)?;
-    // SAFETY: `signal` is async-signal-safe, and no handler of ours is installed.
-    unsafe { command.pre_exec(|| Ok(signal(Signal::SIGINT, SigHandler::SigDfl).map(drop)?)) };
+    let hear_interrupts = || {
+        // SAFETY: no handler of ours is installed.
+        unsafe { signal(Signal::SIGINT, SigHandler::SigDfl) }?;
+        Ok(SigSet::from(Signal::SIGINT).thread_unblock()?)
+    };
+    // SAFETY: both calls are async-signal-safe.
+    unsafe { command.pre_exec(hear_interrupts) };
     let mut child =
         command.stdin(Stdio::piped()).process_group(0).spawn().context("cannot start jetbench")?;
     // It holds the writing ends of the outputs, which would keep them from ending.

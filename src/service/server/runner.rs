@@ -18,6 +18,7 @@ use super::queue::cancelled_early;
 use super::ticket::Ticket;
 use super::{Service, boot, journal};
 use crate::error::Exit;
+use crate::process::this_program;
 use crate::record::Trigger;
 use crate::run::Account;
 use crate::service::protocol::{self, Outcome};
@@ -78,7 +79,7 @@ fn carry_out(service: &Service, ticket: &Ticket) -> Result<Outcome> {
 }
 
 fn start_supervisor(service: &Service, ticket: &Ticket) -> io::Result<Child> {
-    let mut command = std::process::Command::new("/proc/self/exe");
+    let mut command = this_program();
     // In a group of its own it gets our one signal, and not also the terminal's.
     command.arg("supervise").stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0);
     for name in ["NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID"] {

@@ -26,12 +26,21 @@ const QUICK_PLAN: &str = "benchmarks = ['stream.copy']\nsize = 1024\nrepeat = 1\
 const STUCK: &str = "stream.copy --size 1024 --hang-after 1h --freq 307.2MHz";
 const MAX_FREQ: &str = "/sys/class/devfreq/57000000.gpu/max_freq";
 
+fn quick_settings() -> Value {
+    json!({"benchmarks": ["stream.copy"], "size": 1024, "repeat": 1})
+}
+
 fn stuck_board() -> Machine {
     Machine::board("nano-2gb --fault hang=always")
 }
 
 fn wait_for_pin(machine: &Machine) {
     wait_until("the clock is pinned", || machine.read(MAX_FREQ) == "307200000");
+}
+
+fn wait_for_hang(machine: &Machine) {
+    let faults = machine.sysroot().join(".virtual/faults.log");
+    wait_until("a launch hangs", || fs::read_to_string(&faults).is_ok_and(|log| log.contains("hang")));
 }
 
 fn write_file(path: &Path, text: &str, mode: u32) {

@@ -45,6 +45,40 @@ fn a_client_and_a_service_of_different_versions_say_so() {
     writeln!(stream, "{}", json!({"hello": {"protocol": 2, "version": "9.0.0"}})).unwrap();
     ended(client).expect(3).says(&["9.0.0", env!("CARGO_PKG_VERSION"), "same version"]);
     assert!(machine.log_lines().is_empty());
+
+    // Within one protocol they work together.
+    let client = machine.jetbench("run").spawn().unwrap();
+    let (mut stream, _) = listener.accept().unwrap();
+    writeln!(stream, "{}", json!({"hello": {"protocol": 1, "version": "9.0.0"}})).unwrap();
+    writeln!(stream, "{}", json!({"accepted": {"run": "r", "ahead": 0}})).unwrap();
+    writeln!(stream, "{}\n{}", json!({"invented_later": 1}), json!({"exit": {"exit_code": 0}})).unwrap();
+    ended(client).expect(0).says(&["the service is jetbench 9.0.0", env!("CARGO_PKG_VERSION")]);
+}
+
+#[test]
+fn one_user_gets_no_more_than_128_connections() {
+    let machine = Machine::plain();
+    let _service = Service::start(&machine);
+    let mut open = vec![Wire::hold_queue(&machine)];
+    open.extend((1..128).map(|_| Wire::ask(&machine, json!({"request": "watch"}))));
+    machine.run("status").expect(3).says(&["queue full: too many connections"]);
+    open.pop();
+    wait_until("there is room again", || machine.run("status").code == Some(0));
+}
+
+#[test]
+fn nothing_is_read_after_an_oversized_follow_up() {
+    let machine = Machine::plain();
+    let _service = Service::start(&machine);
+    let holder = Wire::hold_queue(&machine);
+    let [within, past] = [60 << 10, 65 << 10].map(|blanks| {
+        let mut wire = Wire::ask(&machine, json!({"request": "submit", "plan": quick_settings()}));
+        wire.send(&format!("{}{}\n", " ".repeat(blanks), json!({"cancel": {}})));
+        wire
+    });
+    assert_eq!(within.exit()["exit_code"], 130);
+    drop(holder);
+    assert_eq!(past.exit()["exit_code"], 0);
 }
 
 #[test]

@@ -63,8 +63,9 @@ fn a_full_queue_says_so() {
     let machine = Machine::plain();
     let _service = Service::start(&machine);
     let _holder = Wire::hold_queue(&machine);
+    let request = json!({"request": "submit", "plan": quick_settings(), "detach": true});
     for _ in 0..64 {
-        assert_eq!(Wire::ask(&machine, json!({"request": "submit", "detach": true})).exit()["exit_code"], 0);
+        assert_eq!(Wire::ask(&machine, request.clone()).exit()["exit_code"], 0);
     }
     machine.run(&format!("run {QUICK}")).expect(3).says(&["queue full"]);
 }
@@ -98,7 +99,7 @@ fn a_run_outlives_its_client_and_stops_for_cancel_or_ctrl_c() {
     let _service = Service::start(&machine);
     let client = machine.jetbench(&format!("run {STUCK}")).spawn().unwrap();
     wait_for_pin(&machine);
-    signal(&client, Signal::SIGHUP);
+    signal(&client, Signal::SIGKILL);
     ended(client);
     assert_eq!(status(&machine)["queue"][0]["state"], "running");
     machine.run("cancel").expect(0);
@@ -145,16 +146,18 @@ fn a_killed_supervisor_costs_only_its_own_run() {
 }
 
 #[test]
-fn a_cancelled_run_is_resumed_in_its_own_log() {
-    let machine = Machine::board("nano-2gb --fault hang");
-    let _service = Service::start(&machine);
-    let id = detach(&machine, &format!("run {STUCK} --repeat 1"));
-    let faults = machine.sysroot().join(".virtual/faults.log");
-    wait_until("it hangs", || fs::read_to_string(&faults).is_ok_and(|log| log.contains("hang")));
-    machine.run("cancel").expect(0);
-    let results = machine.results(&format!("run --resume {id}"), 0);
-    assert_eq!(results.last().unwrap()["status"], "ok");
-    assert!(machine.log_lines().iter().all(|line| line["run"] == id));
+fn a_cancelled_run_is_resumed_in_its_own_log_and_shown_whole() {
+    for route in ["", "--no-service"] {
+        let machine = Machine::board("nano-2gb --fault hang");
+        let _service = Service::start(&machine);
+        let id = detach(&machine, &format!("run {STUCK} --repeat 1"));
+        wait_for_hang(&machine);
+        machine.run("cancel").expect(0);
+        let results = machine.results(&format!("run --resume {id} {route}"), 0);
+        assert_eq!(results.iter().map(|it| &it["status"]).collect::<Vec<_>>(), ["interrupted", "ok"]);
+        assert_eq!(results, lines_of_kind(&machine, "result"));
+        assert!(machine.log_lines().iter().all(|line| line["run"] == id));
+    }
 }
 
 #[test]

@@ -124,8 +124,7 @@ fn a_run_outlives_a_dropped_connection_and_watch_completes_the_copy() {
     let client =
         client.stderr(File::create(desk.0.path("stderr")).unwrap()).stdout(Stdio::null()).spawn().unwrap();
     wait_until("the copy has begun", || !desk.0.log_lines().is_empty());
-    let faults = board.sysroot().join(".virtual/faults.log");
-    wait_until("it hangs", || fs::read_to_string(&faults).is_ok_and(|log| log.contains("hang")));
+    wait_for_hang(&board);
     let ssh = children(client.id())[0];
     children(ssh).into_iter().chain([ssh]).for_each(|pid| kill(pid, Signal::SIGKILL));
     ended(client).expect(3);

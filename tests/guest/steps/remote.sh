@@ -20,7 +20,7 @@ step_pinned_run() {
 }
 
 workstation_log() {
-    cat "$GUEST/state/jetbench/runs/$1.jsonl"
+    cat "$GUEST/state/runs/$1.jsonl"
 }
 
 step_drop() {
@@ -65,6 +65,24 @@ step_interrupt() {
     check_unpinned
 }
 
+# As a terminal does, this signals ssh too. root's shares a master's connection, and owner's makes its own.
+step_interrupt_host() {
+    local user client code
+    for user in owner root; do
+        : >"$GUEST/seen"
+        # shellcheck disable=SC2086 # several words
+        JETBENCH_STATE_DIR=$GUEST/state setsid "$GUEST/jetbench" --host "$user@nano" run $LONG --format json \
+            >"$GUEST/seen" 2>"$GUEST/notes" &
+        client=$! code=0
+        wait_until "the first result has come" results_seen 1
+        kill -INT -- "-$client"
+        wait "$client" || code=$?
+        check_equal "$user's exit code after Ctrl-C" 130 "$code"
+        check_json "the local copy" "$(workstation_log "$(run_id <"$GUEST/notes")")" 'last.reason == "cancelled"'
+        check_unpinned
+    done
+}
+
 step_labels() {
     local odd=$'it\'s "so"  $(touch ~/ran) `touch ~/ran`; *\n\\n é'
     check_exit 0 workstation --host owner@nano run reg --time 10ms --label "odd=$odd" --format json
@@ -100,10 +118,11 @@ step_forced_command() {
     check_exit 0 on robot "jetbench show $run --format json"
     check_results "$stdout"
 
-    for refused in '' 'touch ran' 'jetbench status; touch ran' 'jetbench exec -- touch ran' 'jetbench clocks pin max' \
+    check_exit 2 on robot 'jetbench status; touch ran'
+    for refused in '' 'touch ran' 'jetbench exec -- touch ran' 'jetbench clocks pin max' \
         'jetbench run --plan /etc/jetbench/boot.toml' "jetbench show /var/lib/jetbench/runs/$run.jsonl" \
         'jetbench report latest -o ran' 'jetbench run --state-dir ran'; do
-        check_exit 2 on robot "$refused"
+        check_exit 3 on robot "$refused"
     done
     check "the key ran nothing" on root 'test ! -e /home/robot/ran'
     on root 'cat /root/.ssh/authorized_keys >/home/robot/.ssh/authorized_keys'
