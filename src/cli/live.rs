@@ -1,7 +1,6 @@
 //! Shows a run as it goes: data on stdout, progress and notes on stderr.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,7 +11,6 @@ use super::{Format, Global};
 use crate::analysis::figures;
 use crate::analysis::report::soak_facts;
 use crate::error::Exit;
-use crate::record::read::Reader;
 use crate::record::{End, Event, Line, RunId, RunVerdict, SoakSummary, Task};
 use crate::run::{Observer, Update};
 use crate::text::printable;
@@ -66,14 +64,6 @@ impl Live {
             Exit::OK => finished.map(|()| Exit::OK).map_err(Into::into),
             failed => Ok(failed),
         }
-    }
-
-    /// For a run that is being resumed from this log.
-    pub fn recall(&mut self, log: &Path) -> Result<()> {
-        if let Some(Line::Start(start)) = Reader::open(log)?.next().transpose()?.map(|entry| entry.line) {
-            self.task = start.task;
-        }
-        self.results.as_mut().map_or(Ok(()), |results| results.recall(log))
     }
 
     pub fn clear_progress(&mut self) {

@@ -15,7 +15,7 @@ use super::{Format, Global, print};
 use crate::board::sensors::Instruments;
 use crate::error::{Exit, bad_input};
 use crate::plan::{OnReboot, Seconds};
-use crate::record::{RunId, Trigger, store};
+use crate::record::{RunId, Trigger};
 use crate::run::exec::Report;
 use crate::run::{self, Job, Observer, Update};
 use crate::service;
@@ -56,10 +56,7 @@ pub fn submit(global: &Global, args: &Args, mut job: Job, observer: &mut dyn Obs
     }
     let Some(mut client) = service_for(global, args, &job)? else {
         let site = global.site(args.instruments.clone())?;
-        let mut mirror = Mirror::around(observer);
-        if job.resume {
-            mirror.start_with(store::log_path(&site.state_dir, &job.id));
-        }
+        let mut mirror = Mirror::of_job(&job, &site, observer);
         return run::supervise(job, &site, &mut mirror);
     };
     if args.detach {
@@ -90,7 +87,8 @@ pub fn submit_exec(
     }
     let Some(mut client) = service_for(global, args, &job)? else {
         let site = global.site(args.instruments.clone())?;
-        return run::exec::record(job, &site, &mut Mirror::around(observer), reports, None);
+        let mut mirror = Mirror::of_job(&job, &site, observer);
+        return run::exec::record(job, &site, &mut mirror, reports, None);
     };
     begin(&mut client, submission(args, &job), observer)?;
     let uplink = client.uplink();

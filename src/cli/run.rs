@@ -30,17 +30,12 @@ pub fn carry_out(global: &Global, task: Task, args: &Args, soak: SoakPlan) -> Re
     let plan = args.plan.plan(soak)?;
     run::check(task, &plan)?;
     let mut job = Job::new(task, plan);
-    let mut earlier = None;
     if let Some(run) = &args.resume {
         if job.plan != Plan::default() {
             return Err(bad_input!("--resume takes its settings from the run's log, so give no others"));
         }
         let stored = Store::new(global.state_dir.as_deref()).find_logged(run)?;
         job = Job { id: stored.id, resume: true, ..job };
-        earlier = Some(stored.path);
     }
-    Live::show(global, |live| {
-        earlier.iter().try_for_each(|log| live.recall(log))?;
-        route::submit(global, &args.route, job, live)
-    })
+    Live::show(global, |live| route::submit(global, &args.route, job, live))
 }

@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Stdout, Write};
-use std::path::Path;
 
 use serde_json::Value;
 
@@ -10,7 +9,6 @@ use super::columns::{self, Cells, Layout};
 use super::{Format, Sheet, advice, write_line, write_markdown_header, write_markdown_row};
 use crate::analysis::figures;
 use crate::analysis::sweep::Sweep;
-use crate::record::read::Reader;
 use crate::record::{Clock, Line, Record, Start, Status, flat};
 use crate::text::printable;
 
@@ -48,18 +46,6 @@ impl Results {
     /// Makes room in the table for the cases that a run announces.
     pub fn expect(&mut self, start: &Start) {
         self.expected = Layout::for_cases(&start.cases);
-    }
-
-    /// Takes in the log of a run that is being resumed, so that the advice is that of the whole sweep.
-    pub fn recall(&mut self, log: &Path) -> anyhow::Result<()> {
-        for entry in Reader::open(log)? {
-            match entry?.line {
-                Line::Start(start) => self.expect(&start),
-                Line::Result(record) if self.format.is_for_people() => self.sweep.push(&record),
-                _ => {}
-            }
-        }
-        Ok(())
     }
 
     /// Prints a result at once, except as CSV, whose header depends on all of them.

@@ -1,4 +1,4 @@
-//! On the board: hands each line of a run's log to the relay that started this process, if one did.
+//! Hands each line of a run's log to its observer, and to the relay that started this process, if one did.
 
 use std::fs::File;
 use std::io::{self, Write};
@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use crate::record::read::{Reader, stamp_of};
-use crate::record::{Line, RunId};
-use crate::run::{Observer, Update};
+use crate::record::{Line, RunId, store};
+use crate::run::{Job, Observer, Site, Update};
 
 /// Names the relay's pipe.
 pub const VARIABLE: &str = "JETBENCH_RELAY_PIPE";
@@ -25,10 +25,13 @@ impl<'a> Mirror<'a> {
         Self { observer, pipe, earlier: None }
     }
 
-    /// Passes on the lines that a resumed run's log has already, as the service does. They wait for
-    /// its first new line, so that a run that is refused shows nothing.
-    pub fn start_with(&mut self, log: PathBuf) {
-        self.earlier = Some(log);
+    /// For a job done in this process. A resumed one is shown from its first line, as the service does it,
+    /// but not before it has a new line: a run that is refused shows nothing.
+    pub fn of_job(job: &Job, site: &Site, observer: &'a mut dyn Observer) -> Self {
+        Self {
+            earlier: job.resume.then(|| store::log_path(&site.state_dir, &job.id)),
+            ..Self::around(observer)
+        }
     }
 
     fn catch_up(&mut self, next: &Line) -> io::Result<()> {

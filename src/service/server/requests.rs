@@ -10,6 +10,7 @@ use super::connection::Connection;
 use super::ticket::Ticket;
 use super::watch::{self, Role};
 use super::{Service, access, journal, logs};
+use crate::board::Hold;
 use crate::error::{Exit, bad_input};
 use crate::plan::Plan;
 use crate::record::store::Store;
@@ -63,6 +64,7 @@ fn new_job(connection: &Connection, submission: &mut Submission) -> Result<Job> 
     }
     let plan = Plan::from_settings(std::mem::take(&mut submission.plan))?;
     run::check(task, &plan)?;
+    Hold::check(&connection.service.board, &plan.clocks)?;
     Ok(Job {
         id: RunId::new(),
         task,

@@ -115,7 +115,7 @@ fn a_sweep_that_was_cut_off_is_finished_and_advises_on_all_of_its_points() {
     nano.run("run --resume latest --repeat 2").expect(2).says(&["give no others"]);
     let table = nano.run("run --resume latest").expect(0).stdout;
     let (rows, advice) = table.split_once("Sweep of").expect(&table);
-    assert_eq!((rows.matches(" held").count(), advice.matches(" held").count()), (3, 5), "{table}");
+    assert_eq!((rows.matches(" held").count(), advice.matches(" held").count()), (5, 5), "{table}");
     let resumed = nano.results("show", 0);
     assert_eq!((clocks(&resumed), &resumed[..2]), (clocks(&whole), &whole[..2]));
     assert_eq!(nano.results("runs", 0)[0]["verdict"], "pass");

@@ -22,7 +22,7 @@ fn a_run_is_pinned_streamed_and_logged_by_the_service() {
     assert_eq!(machine.read(MAX_FREQ), "921600000");
     assert!(!machine.path("elsewhere").exists());
 
-    machine.run(&format!("run {QUICK} --freq 300MHz")).expect(2).says(&["307.2"]);
+    machine.run(&format!("run {QUICK} --freq 300MHz --detach")).expect(2).says(&["307.2"]);
     machine.run(&format!("run {QUICK} --marker-pin 7")).expect(2).says(&["service.toml"]);
 }
 
@@ -148,11 +148,14 @@ fn a_killed_supervisor_costs_only_its_own_run() {
 #[test]
 fn a_cancelled_run_is_resumed_in_its_own_log_and_shown_whole() {
     for route in ["", "--no-service"] {
-        let machine = Machine::board("nano-2gb --fault hang");
+        let machine = Machine::board("nano-2gb");
+        let fault = machine.sysroot().join(".virtual/faults/hang");
+        write_file(&fault, "always", 0o644);
         let _service = Service::start(&machine);
         let id = detach(&machine, &format!("run {STUCK} --repeat 1"));
         wait_for_hang(&machine);
         machine.run("cancel").expect(0);
+        fs::remove_file(fault).unwrap();
         let results = machine.results(&format!("run --resume {id} {route}"), 0);
         assert_eq!(results.iter().map(|it| &it["status"]).collect::<Vec<_>>(), ["interrupted", "ok"]);
         assert_eq!(results, lines_of_kind(&machine, "result"));

@@ -126,7 +126,10 @@ fn a_run_outlives_a_dropped_connection_and_watch_completes_the_copy() {
     wait_until("the copy has begun", || !desk.0.log_lines().is_empty());
     wait_for_hang(&board);
     let ssh = children(client.id())[0];
-    children(ssh).into_iter().chain([ssh]).for_each(|pid| kill(pid, Signal::SIGKILL));
+    // Some shells start the relay as a child, and others become it.
+    let is_relay =
+        |pid: &u32| fs::read(format!("/proc/{pid}/cmdline")).is_ok_and(|it| it.ends_with(b"\0relay\0"));
+    kill([ssh].into_iter().chain(children(ssh)).find(is_relay).unwrap(), Signal::SIGKILL);
     ended(client).expect(3);
     assert!(fs::read_to_string(desk.0.path("stderr")).unwrap().contains("--host ada@nano watch"));
 
