@@ -39,6 +39,9 @@ check_gone() {
 }
 
 step_deploy() {
+    # The shipped plan is the whole suite, which tests/aarch64/run covers in far less time.
+    printf 'benchmarks = ["reg", "shm"]\ntime = "10ms"\nrepeat = 3\nlabels = { plan = "edited" }\n' |
+        ssh root@nano 'mkdir -p /etc/jetbench && cat >/etc/jetbench/boot.toml'
     check_exit 3 deploy 1 owner <<<wrong
     check_says 'the install on owner@nano failed'
     check_exit 0 deploy 1 owner <<<"$GUEST_PASSWORD"
@@ -53,8 +56,6 @@ step_deploy() {
         'test -s /usr/share/man/man1/jetbench-run.1.gz && . /usr/share/bash-completion/completions/jetbench && complete -p jetbench'
     check_equal "the listening ports" '0016' \
         "$(on root 'cat /proc/net/tcp*' | awk '$4 == "0A" { sub(/.*:/, "", $2); print $2 }' | sort -u)"
-    printf 'benchmarks = ["reg", "shm"]\ntime = "10ms"\nrepeat = 3\nlabels = { plan = "edited" }\n' |
-        ssh root@nano 'cat >/etc/jetbench/boot.toml'
 }
 
 step_upgrade() {
@@ -114,7 +115,7 @@ step_playbook() {
     mkdir "$GUEST/fleet"
     printf 'nano ansible_user=robot ansible_become_password=%s\n' "$GUEST_PASSWORD" >"$GUEST/fleet/boards.ini"
     printf 'benchmarks = ["reg"]\ntime = "10ms"\nlabels = { odd = "{{ 6 * 7 }} $(id) \\"é\\"" }\n' >"$GUEST/fleet/plan.toml"
-    on root 'usermod --append --groups sudo robot && gpasswd --delete robot jetbench >/dev/null || true'
+    on root 'usermod --append --groups sudo robot'
 
     check_exit 0 env --chdir "$GUEST/fleet" PWD="$GUEST/fleet" LC_ALL=C.UTF-8 ANSIBLE_HOME="$GUEST/fleet/home" ANSIBLE_TIMEOUT=120 \
         "$ansible/bin/ansible-playbook" -i boards.ini "$REPOSITORY/cross/fleet.yml" -e plan=plan.toml -e "package=$(deb 1)" </dev/null

@@ -108,22 +108,39 @@ step_outsider() {
     check_says 'usermod'
 }
 
+# documented HEADING: the first block of commands under that heading of docs/service.md.
+documented() {
+    awk -v "heading=$1" '$0 ~ "^#+ " heading { found = 1 } inside && /^```/ { exit } inside; found && /^```sh/ { inside = 1 }' \
+        "$REPOSITORY/docs/service.md"
+}
+
 step_forced_command() {
     local run refused
-    on root 'usermod --append --groups jetbench robot && cd /home/robot/.ssh &&
-        echo "restrict,command=\"/usr/bin/jetbench ssh-gate\" $(cat /root/.ssh/authorized_keys)" >authorized_keys'
-    check_exit 0 workstation --host robot@nano run --plan - --label 'build=$(id) 7' --format json <<<$'benchmarks = ["reg"]\ntime = "10ms"'
+    ssh admin@nano 'cat >ci.pub' <"$GUEST/key.pub"
+    check_exit 0 on admin "set -e; $(documented 'A key for CI')"
+    check_exit 0 workstation --host ci@nano run --plan - --label 'build=$(id) 7' --format json <<<$'benchmarks = ["reg"]\ntime = "10ms"'
     check_results "$stdout" '.labels.build == "$(id) 7" and .clock.verdict == "held"'
     run=$(run_id <<<"$stderr")
-    check_exit 0 on robot "jetbench show $run --format json"
+    check_exit 0 on ci "jetbench show $run --format json"
     check_results "$stdout"
 
-    check_exit 2 on robot 'jetbench status; touch ran'
+    check_exit 2 on ci 'jetbench status; touch ran'
     for refused in '' 'touch ran' 'jetbench exec -- touch ran' 'jetbench clocks pin max' \
         'jetbench run --plan /etc/jetbench/boot.toml' "jetbench show /var/lib/jetbench/runs/$run.jsonl" \
         'jetbench report latest -o ran' 'jetbench run --state-dir ran'; do
-        check_exit 3 on robot "$refused"
+        check_exit 3 on ci "$refused"
+        check_says 'this key'
     done
-    check "the key ran nothing" on root 'test ! -e /home/robot/ran'
-    on root 'cat /root/.ssh/authorized_keys >/home/robot/.ssh/authorized_keys'
+    check "the key ran nothing" on root 'test ! -e /home/ci/ran'
+}
+
+# The documented commands with a short plan, and a reboot for the update. It needs the account of forced_command.
+step_update_gate() {
+    local script
+    script=$(documented 'Gating a JetPack update' |
+        sed 's/ run / run reg --time 10ms /; s/^# Update.*/reboot_guest/')
+    ln -sf ../jetbench "$GUEST/bin/jetbench"
+    (cd "$GUEST" && JETBENCH_STATE_DIR=$GUEST/state eval "$script" >verdict)
+    check "compare found no regression" grep -qi 'no regression' "$GUEST/verdict"
+    check_json "the two runs" "$(cat "$GUEST"/{before,after}.jsonl)" 'map(.boot_id) | unique | length == 2'
 }
