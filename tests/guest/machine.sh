@@ -73,8 +73,10 @@ is_powered() {
     [[ -f $GUEST/pid ]] && grep -qsaF "$GUEST/disk" "/proc/$(<"$GUEST/pid")/cmdline"
 }
 
+# The virtual Nano's, which is new at each boot of the guest.
 boot_id() {
-    timeout 90 ssh -n root@nano cat /proc/sys/kernel/random/boot_id 2>/dev/null
+    # shellcheck disable=SC2016 # for the guest's shell
+    timeout 90 ssh -n root@nano 'cat "$JETBENCH_SYSROOT/proc/sys/kernel/random/boot_id"' 2>/dev/null
 }
 
 # has_booted_since BOOT_ID: a later boot has started all that it is going to.
