@@ -1,12 +1,13 @@
 //! A machine to run the binary on, and what a command printed there.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Output, Stdio};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, kill};
+use nix::sys::signal::{SigHandler, Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -88,6 +89,15 @@ impl Machine {
             .stdin(Stdio::null())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+        // jetbench leaves an ignored signal ignored, and `nohup cargo test &` ignores these.
+        let hear_signals = || {
+            [Signal::SIGHUP, Signal::SIGINT, Signal::SIGQUIT].into_iter().try_for_each(|signal| {
+                // SAFETY: no handler is installed.
+                Ok(unsafe { nix::sys::signal::signal(signal, SigHandler::SigDfl) }.map(drop)?)
+            })
+        };
+        // SAFETY: `signal` is async-signal-safe.
+        unsafe { command.pre_exec(hear_signals) };
         command
     }
 
