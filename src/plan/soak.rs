@@ -20,14 +20,14 @@ pub struct SoakPlan {
     #[arg(long)]
     #[serde(alias = "with-cpu")]
     pub with_cpu: bool,
-    /// Switch the load on and off, for this long each, which is what trips a weak supply [default: 0.5s]
+    /// Switch the load on and off, which is what trips a weak supply: for 0.5s each, or for TIME
     #[arg(long, value_name = "TIME", num_args = 0..=1, default_missing_value = "0.5s")]
     pub pulse: Option<Seconds>,
-    /// Fail if the board gets hotter than this (80C)
+    /// Fail if the board gets hotter than this, such as 85C
     #[arg(long, value_name = "TEMP")]
     #[serde(alias = "max-temp")]
     pub max_temp: Option<Celsius>,
-    /// Fail if the input voltage falls below this (4.75V)
+    /// Fail if the input voltage falls below this, such as 4.75V
     #[arg(long, value_name = "VOLTS")]
     #[serde(alias = "min-voltage")]
     pub min_voltage: Option<Volts>,

@@ -19,6 +19,7 @@ use crate::record::{
 };
 
 const DEFAULT_COOL_TIMEOUT: Seconds = Seconds(300.0);
+const COOLING_NEWS_EVERY: Duration = Duration::from_secs(30);
 
 pub struct Session<'a> {
     pub job: Job,
@@ -172,15 +173,17 @@ impl<'a> Session<'a> {
         let Some(target) = self.job.plan.clocks.cool_to else { return Ok(()) };
         let (start, timeout) =
             (Instant::now(), self.job.plan.clocks.cool_timeout.unwrap_or(DEFAULT_COOL_TIMEOUT));
-        let mut has_said = false;
+        let mut next_news = Duration::ZERO;
         while let Some(now_c) = self.sensors.temperature_c().filter(|&now_c| now_c > target.0) {
             if start.elapsed() >= timeout.duration() {
                 return self.note(format!(
                     "still at {now_c:.1}C after {timeout}, above --cool-to {target}: going on"
                 ));
             }
-            if !std::mem::replace(&mut has_said, true) {
-                self.note(format!("cooling from {now_c:.1}C to {target}, for {timeout} at most"))?;
+            if start.elapsed() >= next_news {
+                let left = crate::text::duration(timeout.0 - next_news.as_secs_f64());
+                next_news += COOLING_NEWS_EVERY;
+                self.note(format!("cooling from {now_c:.1}C to {target}, for {left} at most"))?;
             }
             self.stop.sleep(Duration::from_millis(250))?;
         }

@@ -3,6 +3,7 @@
 use crate::bench::{MeasuredClock, Outcome};
 use crate::record::{Metrics, Rounds, Status};
 use crate::stats;
+use crate::text::count;
 
 /// An interval may last days, so its medians are those of its latest rounds.
 const MOST_KEPT: usize = 1024;
@@ -44,7 +45,7 @@ impl Interval {
 
     /// Its status is that of its worst round. Only an interval with no fault has a rate.
     pub fn into_outcome(self, elapsed_s: f64) -> Outcome {
-        let Rounds { wrong, crashed, hung, .. } = self.rounds;
+        let Rounds { wrong, crashed, hung, throttled, .. } = self.rounds;
         let faults = [(wrong, Status::Wrong), (crashed, Status::Crashed), (hung, Status::Hung)];
         let status =
             faults.into_iter().find(|(count, _)| *count > 0).map_or(Status::Ok, |(_, status)| status);
@@ -53,12 +54,15 @@ impl Interval {
             let samples_s: Vec<f64> = self.seconds_per_work.iter().map(|seconds| seconds * work).collect();
             Metrics::of_samples(&samples_s, work, &unit)
         });
+        let throttling = self.clock.filter(|_| throttled > 0).map(|clock| {
+            format!("{} throttled, down to {:.1} MHz", count(throttled, "round"), clock.lowest_hz / 1e6)
+        });
         let clock = self.clock.zip(stats::median(&self.clocks_hz));
         Outcome {
             status,
             params,
             limit,
-            notes: self.cause.into_iter().collect(),
+            notes: throttling.into_iter().chain(self.cause).collect(),
             metrics: Metrics {
                 elapsed_s: Some(elapsed_s),
                 rounds: Some(self.rounds),

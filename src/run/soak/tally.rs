@@ -16,7 +16,7 @@ use crate::stats;
 /// The steady figures are the medians of this last share of the soak, or of this time if that is shorter.
 const STEADY_SHARE: f64 = 0.25;
 const STEADY_S: f64 = 600.0;
-const MOST_RECENT: usize = 1024;
+const MOST_RECENT: usize = 2048;
 /// From one half of that stretch to the other. Tegra's thermometers go in steps of half a degree.
 const LEAST_WARMING_C: f64 = 0.75;
 
@@ -101,8 +101,12 @@ impl Tally {
         extreme(&mut summary.max_c, celsius, f64::max);
         extreme(&mut summary.min_input_v, volts, f64::min);
         extreme(&mut summary.lowest_hz, record.clock.lowest_hz, u64::min);
+        self.add_reading(at_s, celsius, record.clock.measured_hz.map(|hz| hz as f64));
+    }
 
-        self.recent.push_back(Reading { at_s, celsius, hz: record.clock.measured_hz.map(|hz| hz as f64) });
+    /// For the steady figures. Readings between records make them independent of `--interval`.
+    pub fn add_reading(&mut self, at_s: f64, celsius: Option<f64>, hz: Option<f64>) {
+        self.recent.push_back(Reading { at_s, celsius, hz });
         let since_s = at_s - STEADY_S.min(STEADY_SHARE * at_s);
         while self.recent.len() > MOST_RECENT || (self.recent.len() > 2 && self.recent[0].at_s < since_s) {
             self.recent.pop_front();

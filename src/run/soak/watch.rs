@@ -96,6 +96,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         self.session.check_undisturbed()?;
         let (celsius, now_s) = (self.session.sensors.temperature_c(), self.schedule.now_s());
         self.limits.stop_if_overheated(celsius)?;
+        self.tally.add_reading(now_s, celsius, self.latest_hz);
         let mut rounds = self.tally.summary.rounds;
         rounds.right += self.interval.rounds.right;
         rounds.throttled += self.interval.rounds.throttled;

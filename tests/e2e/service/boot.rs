@@ -7,7 +7,7 @@ fn set_boot_id(machine: &Machine, id: &str) {
 }
 
 /// Stops the service and its run where they stand, so that nothing gets to tidy up.
-fn cut_power(machine: &Machine, mut service: Service, next_boot: &str) {
+pub fn cut_power(machine: &Machine, mut service: Service, next_boot: &str) {
     let supervisor = children(service.0.id())[0];
     [service.0.id(), supervisor].into_iter().for_each(|pid| kill(pid, Signal::SIGSTOP));
     for pid in children(supervisor).into_iter().chain([supervisor, service.0.id()]) {

@@ -5,6 +5,7 @@ mod boot;
 mod gate;
 mod protocol;
 mod queue;
+mod soak;
 mod ssh;
 mod units;
 
