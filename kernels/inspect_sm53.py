@@ -22,7 +22,7 @@ LOOP_CONTENTS = [
     (r"nstream_f.._x(?P<packs>\d)", WIDE_LOAD, 3),
     (r"(copy|mul|add|triad|nstream)_f.._x(?P<packs>\d)", WIDE_STORE, 1),
     (r"norm_f..", WIDE_LOAD, 4),
-    (r"cache_global", WIDE_LOAD, 4),
+    (r"cache_(runs|passes)", WIDE_LOAD, 4),
     (r"cache_shared", r"LDS\S*\.128", 4),
     (r"latency", r"LDG", 16),
     (r"fma_f16x2", r"HFMA2", 512),

@@ -48,13 +48,12 @@ fn cases(case: Case, work: &WorkPlan, gpu: Option<&Facts>) -> Vec<Case> {
         return working_set_cases(&case, work, gpu, |setup, rig, placement, bytes| {
             let l2_bytes = rig.gpu.facts.l2_bytes;
             setup.counts("byte", (bytes > 2 * l2_bytes).then_some(Limit::Bandwidth));
-            // Past the L2, long blocks would fall into step and find each other's rows there.
-            let walk = if bytes <= l2_bytes / 2 {
-                Walk::BlockPerSm
-            } else {
-                Walk::Teams { rows_each: LOADS_IN_FLIGHT }
+            // Past the L2, SMs that each read the whole set would find each other's rows there.
+            let (name, walk) = match bytes <= l2_bytes / 2 {
+                true => ("cache_passes", Walk::BlockPerSm),
+                false => ("cache_runs", Walk::Teams { rows_each: LOADS_IN_FLIGHT }),
             };
-            set_up(setup, rig, placement, "cache_global", bytes / ROW_BYTES, walk)
+            set_up(setup, rig, placement, name, bytes / ROW_BYTES, walk)
         });
     }
     vec![case.on_gpu(|setup, rig| {
@@ -128,12 +127,9 @@ impl Cache {
         let sms = self.rig.gpu.facts.sms.into();
         match self.walk {
             Walk::BlockPerSm => {
-                // The extra share spreads the blocks' first rows over the set.
-                let rows_each = scale * self.rows + self.rows / sms;
-                (
-                    Shape::new(sms, MOST_TEAMS * TEAM),
-                    rows_each.next_multiple_of(LOADS_IN_FLIGHT * u64::from(MOST_TEAMS)),
-                )
+                let per_loop = LOADS_IN_FLIGHT * u64::from(MOST_TEAMS);
+                let whole_loops = self.rows << per_loop.ilog2().saturating_sub(self.rows.trailing_zeros());
+                (Shape::new(sms, MOST_TEAMS * TEAM), scale * whole_loops)
             }
             Walk::Teams { rows_each } => {
                 (Shape::new(scale * self.rows.div_ceil(rows_each).max(sms), TEAM), rows_each)
