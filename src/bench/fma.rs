@@ -25,6 +25,8 @@ const LARGEST_BLOCK: u32 = 512;
 const DEFAULT_BLOCK: u32 = 256;
 /// With eight independent pairs each, enough to hide any GPU's latency.
 const THREADS_PER_SM: u32 = 1024;
+/// Of any SM in any type: Orin's for f64.
+const FEWEST_LANES: u64 = 2;
 const LAUNCH_S: f64 = 0.015;
 
 fn cases(case: Case, work: &WorkPlan, _: Option<&Facts>) -> Vec<Case> {
@@ -164,6 +166,9 @@ fn set_up<T: Operand>(setup: &mut Setup, rig: &'static Rig) -> Made {
         bytes_per_block,
         setup.room(rig, placement)?,
     )?;
+    let cycles_per_block = u64::from(block) * TURNS_PER_LOOP * VALUES_PER_THREAD / FEWEST_LANES;
+    let largest_grid = setup.longest_launch_cycles(rig) / cycles_per_block * u64::from(rig.gpu.facts.sms);
+    Setup::refuse_grid_above(grid, largest_grid)?;
     let shape = Shape::new(grid, block);
     let mut fma = Fma {
         rig,

@@ -71,7 +71,7 @@ pub trait Observer {
 }
 
 /// The person who started this process, seen through sudo.
-pub fn this_person() -> Origin {
+fn this_person() -> Origin {
     let through_sudo = std::env::var("SUDO_UID").ok().and_then(|uid| uid.parse().ok());
     let uid = through_sudo.filter(|_| Uid::current().is_root()).map_or_else(Uid::current, Uid::from_raw);
     let user = User::from_uid(uid).ok().flatten().map(|user| user.name);

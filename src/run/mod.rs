@@ -14,7 +14,7 @@ pub mod worker;
 
 use anyhow::Result;
 
-pub use job::{Account, Job, Observer, Site, Update, this_person};
+pub use job::{Account, Job, Observer, Site, Update};
 pub use session::{Session, check_resumable};
 pub use stop::{Halt, Stop, is_ignored};
 

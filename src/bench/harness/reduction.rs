@@ -18,7 +18,7 @@ pub struct Scratch {
 }
 
 impl Scratch {
-    /// Always device memory, since Tegra before Xavier has no atomics on pinned memory.
+    /// Always device memory, where atomics are quickest, and work on every Tegra.
     pub fn new(rig: &Rig, blocks: u64) -> Result<Self> {
         let arrived = Buffer::new(rig.gpu, Placement::Device, 1)?;
         arrived.set_bytes(&rig.watch.stream, 0)?;

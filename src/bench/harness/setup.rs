@@ -162,6 +162,12 @@ impl Setup<'_> {
         (lowest_hz * LONGEST_LAUNCH_S) as u64
     }
 
+    /// Refuses a grid whose least work, a pass of each block, can't be cut to suit the watchdog.
+    pub fn refuse_grid_above(grid: u64, largest: u64) -> Result<()> {
+        let refusal = || format!("one pass of --grid {grid} could trip the watchdog: --grid {largest} fits");
+        if grid > largest { bail!(Unfit::TooLarge(refusal())) } else { Ok(()) }
+    }
+
     /// The most bytes for one launch to move, for the same reason.
     pub fn longest_launch_bytes(&self, rig: &Rig, shape: Shape) -> u64 {
         let sms = f64::from(shape.grid.min(rig.gpu.facts.sms));

@@ -1,11 +1,9 @@
 //! The micro-kernels on the GPU, where a time becomes a budget of `clock64` cycles.
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 
 use super::{Length, ThreadState, WARM_UP, judge_threads, report_iterations};
-use crate::bench::harness::{
-    Faults, Made, Outcome, Rig, Sample, Sections, Setup, Unfit, WarpTotals, Workload,
-};
+use crate::bench::harness::{Faults, Made, Outcome, Rig, Sample, Sections, Setup, WarpTotals, Workload};
 use crate::gpu::{Address, Buffer, Kernel, Lap, Shape, SmSpan, Source, source};
 
 const SOURCE: Source = source!("micro");
@@ -60,11 +58,7 @@ pub fn set_up(setup: &mut Setup, rig: &'static Rig, name: &'static str) -> Made 
     let grid = setup.fit("--grid", setup.asked_grid(), blocks_per_wave.into(), bytes_per_block, room)?;
     let (shape, longest_cycles) = (Shape::new(grid, block), setup.longest_launch_cycles(rig));
     let largest_grid = longest_cycles / LEAST_CYCLES_PER_WAVE * u64::from(blocks_per_wave);
-    if grid > largest_grid {
-        bail!(Unfit::TooLarge(format!(
-            "one pass of --grid {grid} could trip the watchdog: --grid {largest_grid} fits"
-        )));
-    }
+    Setup::refuse_grid_above(grid, largest_grid)?;
     setup.launches_as(shape);
     let mut micro = Micro {
         rig,
