@@ -14,9 +14,9 @@ pub fn list<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D
 
 /// `true` stands for the flag with no value, and `false` for no flag.
 pub fn optional<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<String>>, D::Error> {
-    Ok(Option::<Typed>::deserialize(deserializer)?.and_then(|typed| match typed.0.as_str() {
-        "true" => Some(Vec::new()),
-        "false" => None,
-        _ => Some(split(typed)),
+    Ok(Option::<Typed>::deserialize(deserializer)?.map(split).and_then(|names| match names.as_slice() {
+        [word] if word == "true" => Some(Vec::new()),
+        [word] if word == "false" => None,
+        _ => Some(names),
     }))
 }

@@ -68,6 +68,14 @@ fn zero_negative_and_absurd_values_say_what_is_allowed() {
 }
 
 #[test]
+fn inputs_that_fuzzing_found() {
+    assert!(refusal::<Seconds>("18446744073709551615s 0.5s 0.5s").contains("allowed"));
+    survives_printing("4295375872ms".parse::<Seconds>().unwrap());
+    let plan = Plan::from_toml("counters = ['true ']").unwrap();
+    assert_eq!(Plan::from_settings(plan.settings()).unwrap(), plan);
+}
+
+#[test]
 fn numbers_strings_and_lists_read_alike() {
     let clean = "benchmarks = ['reg']\nfreq = '307.2MHz,max'\ntime = '0.5s'\ngrid = 4\n[labels]\nrev = '3'";
     let loose = "bench = 'reg'\nfreq = [307200000, 'MAX']\ntime = 0.5\ngrid = '4'\nlabels.rev = 3";

@@ -92,14 +92,20 @@ impl FromStr for Seconds {
             ("h", 3600.0),
             ("d", 86400.0),
         ];
-        let seconds = parse_quantity(text, &UNITS, ALLOWED).or_else(|problem| {
-            humantime::parse_duration(&text.to_lowercase())
-                .map(|time| time.as_secs_f64())
-                .map_err(|_| problem)
-        })?;
-        // Rounding to nanoseconds makes `500ms` and `0.5s` the same number.
-        Ok(Self(within((seconds * 1e9).round() / 1e9, 1e-6, 365.0 * 86400.0, ALLOWED)?))
+        let seconds =
+            parse_quantity(text, &UNITS, ALLOWED).or_else(|problem| sum_of_times(text).ok_or(problem))?;
+        // Rounding to nanoseconds makes `500ms` and `0.5s` the same number. Weeks have no digits to spare for it.
+        let seconds = if seconds < 1e6 { (seconds * 1e9).round() / 1e9 } else { seconds };
+        Ok(Self(within(seconds, 1e-6, 365.0 * 86400.0, ALLOWED)?))
     }
+}
+
+/// `1h30m`, in seconds.
+fn sum_of_times(text: &str) -> Option<f64> {
+    // humantime panics on a sum of 2^64 seconds, which a few short numbers can't reach.
+    let mut numbers = text.split(char::is_alphabetic).map(|part| part.matches(char::is_numeric).count());
+    let is_modest = text.len() <= 100 && numbers.all(|digits| digits <= 9);
+    is_modest.then(|| humantime::parse_duration(&text.to_lowercase()).ok())?.map(|time| time.as_secs_f64())
 }
 
 impl fmt::Display for Seconds {
