@@ -66,6 +66,18 @@ pub fn temperature_c(record: &Record) -> Option<f64> {
     record.thermal.as_ref().and_then(|thermal| thermal.gpu_c.or(thermal.max_c))
 }
 
+/// The whole board's watts. Where the rails give no total: those of the rail that feeds the GPU, and its name.
+pub fn power_w(record: &Record) -> Option<(f64, Option<&str>)> {
+    let power = record.power.as_ref()?;
+    let on_cpu = record.device.as_ref().is_some_and(|device| device.kind == DeviceKind::Cpu);
+    let of_rail = || {
+        let (name, rail) =
+            power.rails.iter().find(|(_, rail)| rail.covers.iter().any(|part| part == "gpu"))?;
+        Some((rail.mean_w.filter(|_| !on_cpu)?, Some(name.as_str())))
+    };
+    power.mean_w.map(|watts| (watts, None)).or_else(of_rail)
+}
+
 /// A case without the clocks that were left at their usual setting.
 pub fn short_case(case: &str) -> String {
     let Some(clocks) = case.rfind(" gpu=") else { return case.into() };

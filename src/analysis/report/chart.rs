@@ -116,6 +116,10 @@ fn thin(points: &mut Vec<(f64, f64)>) {
     *points = points.chunks(points.len().div_ceil(STRETCHES)).flat_map(extremes).collect();
 }
 
+pub fn power_caption(has_rail: bool) -> &'static str {
+    if has_rail { "The GPU's rail, where a board has no total." } else { "The whole board's." }
+}
+
 pub const AXIS: RGBColor = RGBColor(0x9a, 0xa4, 0xb1);
 pub const GRID: RGBColor = RGBColor(0xe9, 0xed, 0xf1);
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 
 use super::axis::{Quantity, Scale};
-use super::chart::{Chart, Series};
+use super::chart::{Chart, Series, power_caption};
 use super::html;
 use crate::analysis::figures;
 use crate::analysis::runs::{Run, is_off_clock};
@@ -19,6 +19,7 @@ struct Interval {
     /// The slowest reading, so that a short dip shows.
     gpu_hz: Option<u64>,
     watts: Option<f64>,
+    is_one_rail: bool,
     celsius: Option<f64>,
     volts: Option<f64>,
     off_clock: bool,
@@ -30,11 +31,12 @@ impl Soaks {
         let Some(elapsed_s) = record.metrics.elapsed_s.filter(|_| record.bench == "soak") else {
             return false;
         };
-        let (clock, power) = (&record.clock, record.power.as_ref());
+        let (clock, power, watts) = (&record.clock, record.power.as_ref(), figures::power_w(record));
         self.0.entry(run).or_default().push(Interval {
             elapsed_s,
             gpu_hz: clock.lowest_hz.or(clock.measured_hz),
-            watts: power.and_then(|power| power.mean_w),
+            watts: watts.map(|(watts, _)| watts),
+            is_one_rail: watts.is_some_and(|(_, rail)| rail.is_some()),
             celsius: figures::temperature_c(record),
             volts: power.and_then(|power| power.min_input_v),
             off_clock: is_off_clock(clock.verdict),
@@ -75,9 +77,12 @@ impl Soaks {
                 Quantity::new("clock", "Hz", Scale::FromZero),
                 |at| Some(at.gpu_hz? as f64),
             )?,
-            chart("Power", "The whole board's.", Quantity::new("power", "W", Scale::FromZero), |at| {
-                at.watts
-            })?,
+            chart(
+                "Power",
+                power_caption(self.0.values().flatten().any(|at| at.is_one_rail)),
+                Quantity::new("power", "W", Scale::FromZero),
+                |at| at.watts,
+            )?,
             chart(
                 "Temperature",
                 "The highest of each interval.",

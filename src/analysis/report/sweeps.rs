@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use anyhow::Result;
 
 use super::axis::{Quantity, Scale};
-use super::chart::{Chart, Series};
+use super::chart::{Chart, Series, power_caption};
 use super::html::{self, escape};
 use crate::analysis::figures;
 use crate::analysis::runs::is_off_clock;
@@ -61,7 +61,13 @@ fn benchmark(group: &[&(usize, Advice)], runs: usize) -> Result<String> {
             format!("{symbol}/s"),
             lines(group, runs, |point| point.work_per_s),
         )?,
-        chart("Power", "The whole board's.", "power", "W".into(), lines(group, runs, |point| point.mean_w))?,
+        chart(
+            "Power",
+            power_caption(group.iter().any(|(_, advice)| advice.rail().is_some())),
+            "power",
+            "W".into(),
+            lines(group, runs, |point| point.mean_w),
+        )?,
         chart("Efficiency", "Lower is more efficient.", "energy", format!("J/{symbol}"), energy)?,
     ];
     let findings = |(run, advice): &&(usize, Advice)| {

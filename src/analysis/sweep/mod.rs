@@ -51,6 +51,8 @@ pub struct Point {
     /// False for a point that failed or whose clock was not held: the advice leaves it out.
     pub counted: bool,
     pub work_per_s: Option<f64>,
+    /// The one rail that the watts and joules are of; null where they are the whole board's.
+    pub rail: Option<String>,
     pub mean_w: Option<f64>,
     pub above_idle_w: Option<f64>,
     pub energy_per_work_j: Option<f64>,
@@ -122,8 +124,9 @@ impl Clocks {
 impl Point {
     fn of(record: &Record) -> Self {
         let work_per_s = record.metrics.work_per_s.filter(|&rate| rate > 0.0 && record.status == Status::Ok);
-        let mean_w = record.power.as_ref().and_then(|power| power.mean_w).filter(|&watts| watts > 0.0);
-        let idle_w = record.power.as_ref().and_then(|power| power.idle_w);
+        let power = figures::power_w(record).filter(|&(watts, _)| watts > 0.0);
+        let (mean_w, rail) = (power.map(|(watts, _)| watts), power.and_then(|(_, rail)| rail));
+        let idle_w = record.power.as_ref().and_then(|power| power.idle_w).filter(|_| rail.is_none());
         // A load that the sensor can't tell from idle would otherwise be the most efficient of all.
         let above_idle_w = mean_w
             .zip(idle_w)
@@ -134,6 +137,7 @@ impl Point {
             verdict: record.clock.verdict,
             counted: work_per_s.is_some() && !is_off_clock(record.clock.verdict),
             work_per_s,
+            rail: rail.map(String::from),
             mean_w,
             above_idle_w,
             energy_per_work_j: mean_w.zip(work_per_s).map(|(watts, rate)| watts / rate),
@@ -145,7 +149,13 @@ impl Point {
 
 impl Advice {
     fn of(subject: Subject) -> Self {
-        let points: Vec<Point> = subject.points.into_values().collect();
+        let mut points: Vec<Point> = subject.points.into_values().collect();
+        // One rail's watts would beat the board's, where the total was lost at some points only.
+        if points.iter().any(|point| point.mean_w.is_some() && point.rail.is_none()) {
+            for point in points.iter_mut().filter(|point| point.rail.is_some()) {
+                (point.rail, point.mean_w, point.energy_per_work_j) = (None, None, None);
+            }
+        }
         let counted = || points.iter().filter(|point| point.counted);
         let least = |cost: fn(&Point) -> Option<f64>| {
             let costs = counted().filter_map(|point| Some((cost(point)?, point)));
@@ -166,6 +176,11 @@ impl Advice {
             follows: Follows { gpu, emc, cpu },
             points,
         }
+    }
+
+    /// The rail that stands in for the board's power, if one does.
+    pub fn rail(&self) -> Option<&str> {
+        self.points.iter().find_map(|point| point.rail.as_deref())
     }
 
     /// Which of the GPU, memory and CPU clock were swept.

@@ -1,7 +1,7 @@
 //! The advice on boards whose curves are known.
 
 use super::*;
-use crate::record::{Clock, Metrics, Power};
+use crate::record::{Clock, Metrics, Power, Rail};
 
 fn point(gpu_mhz: u64, emc_mhz: u64, rate: f64, watts: Option<f64>) -> Record {
     Record {
@@ -53,6 +53,25 @@ fn a_load_that_the_sensor_cannot_tell_from_idle_is_not_the_most_efficient_above_
         (advice.points[0].above_idle_w, megahertz(&advice.most_efficient_above_idle)),
         (None, Some(200))
     );
+}
+
+#[test]
+fn the_gpus_rail_stands_in_only_where_no_point_has_a_total() {
+    let mut records = curve();
+    let mut move_to_rail = |at: usize| {
+        let power = records[at].power.as_mut().unwrap();
+        let rail = Rail {
+            covers: vec!["gpu".into(), "soc".into()],
+            mean_w: power.mean_w.take().map(|watts| watts / 2.0),
+            energy_j: None,
+        };
+        power.rails.insert("VDD_GPU_SOC".into(), rail);
+        advice(&records).remove(0)
+    };
+    let [some, _, _, all] = [0, 1, 2, 3].map(&mut move_to_rail);
+    assert_eq!((some.rail(), megahertz(&some.most_efficient)), (None, Some(200)));
+    assert_eq!((all.rail(), megahertz(&all.most_efficient)), (Some("VDD_GPU_SOC"), Some(200)));
+    assert!(all.most_efficient_above_idle.is_none());
 }
 
 #[test]

@@ -66,6 +66,10 @@ impl Advice {
             ),
             ("slowest within 5% of the best", self.slowest_within_5_percent.as_ref().map(with_rate)),
             ("10% more clock gives", self.gains()),
+            (
+                "power is that of",
+                self.rail().map(|rail| format!("{rail} alone: this board reports no total")),
+            ),
         ];
         findings.into_iter().filter_map(|(name, finding)| Some((name, finding?))).collect()
     }

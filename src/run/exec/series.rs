@@ -56,7 +56,7 @@ impl Series {
             samples_work: self.samples_work(),
             metrics: self.metrics(),
             samples_s: self.samples_s,
-            notes: self.failure.map(|failure| failure.why).into_iter().chain(self.notes).collect(),
+            notes: self.notes.into_iter().chain(self.failure.map(|failure| failure.why)).collect(),
             ..Outcome::default()
         }
     }

@@ -81,6 +81,12 @@ fn points_that_were_not_held_are_shown_and_left_out_of_the_advice() {
 }
 
 #[test]
+fn a_board_with_no_total_is_advised_by_its_gpus_rail() {
+    let table = Machine::board("agx-orin").run(&format!("run reg --freq min,max {BRIEF}")).expect(0).stdout;
+    assert_has(&table, &["J/iter", "VDD_GPU_SOC alone"]);
+}
+
+#[test]
 fn cool_to_waits_for_the_board_and_gives_up_in_time() {
     let nano = Machine::board("nano");
     // The virtual Nano idles at 35 °C.
