@@ -104,17 +104,23 @@ DEVICE void dot(const DotArgs<T>& args) {
   timer.lap(GRID_REDUCE);
 }
 
-// Deeper instances need more registers, and so take smaller blocks.
-#define STREAM_KERNELS(T, type, PACKS, threads)                                                       \
-  KERNEL(copy_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Copy>(args); }                  \
-  KERNEL(mul_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Mul>(args); }                    \
-  KERNEL(add_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Add>(args); }                    \
-  KERNEL(triad_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Triad>(args); }                \
-  KERNEL(nstream_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Nstream>(args); }            \
-  KERNEL(dot_##type##_x##PACKS, DotArgs<T>, threads) { dot<T, PACKS, NoTimer>(args); }                \
+#define MAP_KERNELS(T, type, PACKS, threads)                                           \
+  KERNEL(copy_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Copy>(args); }   \
+  KERNEL(mul_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Mul>(args); }     \
+  KERNEL(add_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Add>(args); }     \
+  KERNEL(triad_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Triad>(args); } \
+  KERNEL(nstream_##type##_x##PACKS, MapArgs<T>, threads) { map<T, PACKS, Nstream>(args); }
+
+#define DOT_KERNELS(T, type, PACKS, threads)                                           \
+  KERNEL(dot_##type##_x##PACKS, DotArgs<T>, threads) { dot<T, PACKS, NoTimer>(args); } \
   KERNEL(dot_##type##_x##PACKS##_timed, DotArgs<T>, threads) { dot<T, PACKS, WarpTimer>(args); }
 
-STREAM_KERNELS(float, f32, 1, 1024)
-STREAM_KERNELS(double, f64, 1, 1024)
-STREAM_KERNELS(float, f32, 4, 256)
-STREAM_KERNELS(double, f64, 4, 256)
+// Deeper instances need more registers, and so take smaller blocks.
+#define STREAM_KERNELS(T, type) \
+  MAP_KERNELS(T, type, 1, 1024) \
+  MAP_KERNELS(T, type, 4, 256)  \
+  DOT_KERNELS(T, type, 2, 1024) \
+  DOT_KERNELS(T, type, 4, 512)
+
+STREAM_KERNELS(float, f32)
+STREAM_KERNELS(double, f64)

@@ -14,10 +14,10 @@ use crate::plan::Timing;
 /// Each block ends in a reduction, so there are few of them.
 const CANDIDATES: &[Candidate] = &[
     Candidate { packs: 4, block: 256, waves: Some(1) },
-    Candidate { packs: 4, block: 256, waves: Some(4) },
-    Candidate { packs: 4, block: 256, waves: Some(16) },
-    Candidate { packs: 1, block: 1024, waves: Some(1) },
-    Candidate { packs: 1, block: 1024, waves: Some(4) },
+    Candidate { packs: 4, block: 512, waves: Some(1) },
+    Candidate { packs: 4, block: 512, waves: Some(2) },
+    Candidate { packs: 2, block: 1024, waves: Some(1) },
+    Candidate { packs: 2, block: 1024, waves: Some(2) },
 ];
 const SECTIONS: &[&str] = &["load_and_multiply", "block_reduce", "grid_reduce"];
 
