@@ -13,7 +13,9 @@ def output_of(*command: object, allowed_codes: tuple[int, ...] = (0,)) -> str:
     words = [str(word) for word in command]
     done = subprocess.run(words, capture_output=True, text=True, check=False)
     if done.returncode not in allowed_codes:
-        raise RuntimeError(f"{' '.join(words)}: exit {done.returncode}\n{done.stdout[-800:]}{done.stderr[-800:]}")
+        raise RuntimeError(
+            f"{' '.join(words)}: exit {done.returncode}\n{done.stdout[-800:]}{done.stderr[-800:]}"
+        )
     return done.stdout
 
 

@@ -13,7 +13,9 @@ def bandwidth(sitting: Sitting) -> None:
     for rows, cols, target in NORM_SHAPES:
         norm = rate(sitting.run(f"norm.kernel --rows {rows} --cols {cols}")[0])
         ratio = norm / rate(records["stream.dot"])
-        sitting.judge(f"norm.kernel at {rows} x {cols}", f"{norm / 1e9:.0f} GB/s, {ratio:.1%} of dot", ratio >= target)
+        sitting.judge(
+            f"norm.kernel at {rows} x {cols}", f"{norm / 1e9:.0f} GB/s, {ratio:.1%} of dot", ratio >= target
+        )
 
 
 def fma(sitting: Sitting) -> None:

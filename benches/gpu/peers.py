@@ -51,10 +51,16 @@ def babelstream_openmp(sitting: Sitting, program: Path) -> None:
 def mixbench(sitting: Sitting, program: Path) -> None:
     our_turns, their_turns = [], []
     for _ in range(TURNS):
-        rows = [row for row in csv.reader(output_of(program).splitlines()) if row and row[0].strip().isdigit()]
-        their_turns.append({bench: max(float(row[at]) for row in rows) * 1e9 for bench, at in MIXBENCH_COLUMNS.items()})
+        rows = [
+            row for row in csv.reader(output_of(program).splitlines()) if row and row[0].strip().isdigit()
+        ]
+        their_turns.append(
+            {bench: max(float(row[at]) for row in rows) * 1e9 for bench, at in MIXBENCH_COLUMNS.items()}
+        )
         our_turns.append({bench: best_rate(record) for bench, record in sitting.by_bench("fma").items()})
     ours, theirs = medians(our_turns), medians(their_turns)
     for bench in ours:
-        figure = f"{ours[bench] / 1e12:.2f} / {theirs[bench] / 1e12:.2f} T/s = {ours[bench] / theirs[bench]:.3f}"
+        figure = (
+            f"{ours[bench] / 1e12:.2f} / {theirs[bench] / 1e12:.2f} T/s = {ours[bench] / theirs[bench]:.3f}"
+        )
         sitting.judge(f"{bench} / {program.name}", figure, ours[bench] > theirs[bench])

@@ -63,7 +63,9 @@ def counters(sitting: Sitting) -> None:
     printed = output_of(*ncu.split(), *sitting.command("run square --repeat 1 --freq keep --no-service"))
     rows = list(csv.DictReader(line for line in printed.splitlines() if line.startswith('"')))
     theirs = sum(int(row["Metric Value"].replace(",", "")) for row in rows[-threads:])
-    sitting.judge("instructions, Nsight Compute's", f"{ours['instructions']}, {theirs}", ours["instructions"] == theirs)
+    sitting.judge(
+        "instructions, Nsight Compute's", f"{ours['instructions']}, {theirs}", ours["instructions"] == theirs
+    )
 
 
 def repeatability(sitting: Sitting) -> None:
