@@ -51,17 +51,13 @@ ControlPersist 1h
 END
     rm -rf "${GUEST:?}/bin"
     mkdir "$GUEST/bin"
+    ln -s ../jetbench "$GUEST/bin/"
     hash -r
     for program in ssh scp sftp; do
         printf '#!/bin/bash\nexec %q -F %q "$@"\n' "$(command -v $program)" "$GUEST/ssh_config" >"$GUEST/bin/$program"
         chmod +x "$GUEST/bin/$program"
     done
     hash -r
-}
-
-hang_up() {
-    ssh -O exit root@nano 2>/dev/null || true
-    ssh -O exit outsider@nano 2>/dev/null || true
 }
 
 # on USER COMMAND: runs a shell command on the guest.
@@ -79,17 +75,15 @@ boot_id() {
     timeout 90 ssh -n root@nano 'cat "$JETBENCH_SYSROOT/proc/sys/kernel/random/boot_id"' 2>/dev/null
 }
 
-# has_booted_since BOOT_ID: a later boot has started all that it is going to.
-has_booted_since() {
-    local now
+# It has started all that it is going to.
+has_booted() {
     is_powered || die "QEMU has ended"
-    now=$(boot_id) && [[ $now != "$1" ]] &&
-        [[ $(on root 'systemctl is-system-running --wait') =~ ^(running|degraded)$ ]]
+    boot_id >/dev/null && [[ $(on root 'systemctl is-system-running --wait') =~ ^(running|degraded)$ ]]
 }
 
 power_on() {
     configure_ssh
-    qemu -machine virt -accel tcg -cpu cortex-a57 -m 2048 -nodefaults -display none \
+    qemu -machine virt -accel tcg -cpu cortex-a57 -m 2048 -nodefaults -display none -no-reboot \
         -daemonize -pidfile "$GUEST/pid" \
         -chardev "file,id=console,path=$GUEST/console.log,append=on" -serial chardev:console \
         -kernel "$GUEST/vmlinuz" -initrd "$GUEST/initrd" \
@@ -97,7 +91,7 @@ power_on() {
         -drive "file=$GUEST/disk,format=raw,if=none,id=disk,cache=unsafe" -device virtio-blk-device,drive=disk \
         -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$GUEST/port")-:22" \
         -device virtio-net-device,netdev=net -device virtio-rng-device
-    wait_until "the guest has booted" has_booted_since none
+    wait_until "the guest has booted" has_booted
 }
 
 # Whatever the guest has not yet written to its disk is lost.
@@ -105,14 +99,12 @@ cut_power() {
     is_powered || return 0
     kill -KILL "$(<"$GUEST/pid")"
     wait_until "QEMU has ended" not is_powered
-    hang_up
 }
 
+# QEMU ends where the guest restarts, since the kernel boots many times slower after QEMU's own reset.
 reboot_guest() {
-    local before
-    before=$(boot_id)
     # The connection may close before systemctl answers.
     on root 'systemctl reboot' 2>/dev/null || true
-    hang_up
-    wait_until "the guest has rebooted" has_booted_since "$before"
+    wait_until "the guest has gone down" not is_powered
+    power_on
 }

@@ -139,7 +139,6 @@ step_update_gate() {
     local script
     script=$(documented 'Gating a JetPack update' |
         sed 's/ run / run reg --time 10ms /; s/^# Update.*/reboot_guest/')
-    ln -sf ../jetbench "$GUEST/bin/jetbench"
     (cd "$GUEST" && JETBENCH_STATE_DIR=$GUEST/state eval "$script" >verdict)
     check "compare found no regression" grep -qi 'no regression' "$GUEST/verdict"
     check_json "the two runs" "$(cat "$GUEST"/{before,after}.jsonl)" 'map(.boot_id) | unique | length == 2'
