@@ -45,9 +45,11 @@ def flaws_at(browser: Any, width: str, args: argparse.Namespace) -> list[str]:
     page = browser.new_context(viewport={"width": WIDTHS[width], "height": 800}, offline=True).new_page()
     address = args.page.resolve().as_uri()
     flaws: list[str] = []
-    page.on("request", lambda request: request.url == address or flaws.append(f"asks for {request.url}"))
+    requested: list[str] = []
+    page.on("request", lambda request: requested.append(request.url))
     page.on("console", lambda message: flaws.append(f"console: {message.text}"))
     page.goto(address)
+    flaws += [f"asks for {url}" for url in requested if url != address]
     flaws += page.evaluate(FLAWS)
     flaws += [f"does not show {text!r}" for text in args.shows if text not in page.inner_text("body")]
     charts = page.locator("svg").count()
