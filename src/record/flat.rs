@@ -7,14 +7,20 @@ use serde_json::{Map, Value};
 const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '\t', '\r', '\n', '\''];
 
 /// Columns that hold text even where it looks like a number.
-const TEXT_COLUMNS: [&str; 10] = [
+const TEXT_COLUMNS: [&str; 16] = [
     "run",
     "boot_id",
     "bench",
     "case",
     "agent",
     "labels",
-    "board",
+    "board.id",
+    "board.hostname",
+    "board.model",
+    "board.soc",
+    "board.l4t",
+    "board.kernel",
+    "board.power_mode",
     "device.name",
     "device.compute_capability",
     "device.driver",
