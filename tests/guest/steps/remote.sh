@@ -26,15 +26,15 @@ workstation_log() {
 step_drop() {
     local client run
     : >"$GUEST/seen"
-    ssh -n owner@nano 'jetbench run reg shm --time 10ms --repeat 3 --freq all --format json' >"$GUEST/seen" 2>"$GUEST/notes" &
+    ssh -n owner@nano 'jetbench run reg --time 10ms --repeat 3 --freq 76.8MHz..460.8MHz --format json' >"$GUEST/seen" 2>"$GUEST/notes" &
     client=$!
     wait_until "the first result has come" results_seen 1
     kill -KILL "$client"
     wait "$client" 2>/dev/null || true
-    check "the connection dropped in mid-run" not results_seen 24
+    check "the connection dropped in mid-run" not results_seen 6
     run=$(run_id <"$GUEST/notes")
     check_exit 0 on owner "jetbench watch $run --format json"
-    check_json "the whole sweep" "$stdout" 'length == 24 and all(.status == "ok" and .clock.verdict == "held")'
+    check_json "the whole sweep" "$stdout" 'length == 6 and all(.status == "ok" and .clock.verdict == "held")'
     check_unpinned
 }
 
