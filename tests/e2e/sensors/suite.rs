@@ -50,7 +50,8 @@ fn a_slow_clock_is_blamed_on_what_the_board_shows_and_on_nothing_else() {
     for (fault, cause) in
         [("thermal-cap", Some("heat")), ("over-current", Some("over_current")), ("throttle", None)]
     {
-        let record = &Machine::board(&format!("orin-nano --fault {fault}")).results(QUICK, 0)[0];
+        let record =
+            &Machine::board(&format!("orin-nano --fault {fault}")).results("run reg --time 10ms", 0)[0];
         let clock = &record["clock"];
         assert_eq!((&clock["verdict"], clock["cause"].as_str()), (&"throttled".into(), cause), "{fault}");
     }
