@@ -17,7 +17,8 @@ use crate::record::store::Store;
 const TRIGGERS: [&str; 3] = ["run", "soak", "check"];
 const OTHER_VERBS: [&str; 7] = ["status", "watch", "cancel", "runs", "show", "compare", "list"];
 /// Besides the settings of a plan, none of which names a file.
-const FLAGS: [&str; 8] = ["format", "verbose", "label", "detach", "wait", "plan", "resume", "threshold"];
+const FLAGS: [&str; 10] =
+    ["format", "verbose", "label", "detach", "wait", "plan", "resume", "threshold", "advice", "last"];
 
 #[derive(Debug, clap::Args)]
 #[command(

@@ -29,6 +29,10 @@ pub struct Census {
 }
 
 impl Census {
+    pub fn is_empty(&self) -> bool {
+        lock(&self.open).is_empty()
+    }
+
     pub fn wait_until_none(&self, limit: Duration) {
         drop(self.changed.wait_timeout_while(lock(&self.open), limit, |open| !open.is_empty()));
     }
@@ -56,6 +60,7 @@ impl Drop for Seat {
             *count > 0
         });
         census.changed.notify_all();
+        self.0.shrink_if_idle();
     }
 }
 

@@ -4,6 +4,7 @@ mod access;
 mod boot;
 mod connection;
 mod feed;
+mod footprint;
 mod journal;
 mod ledger;
 mod logs;
@@ -49,6 +50,14 @@ struct Service {
     connections: connection::Census,
 }
 
+impl Service {
+    fn shrink_if_idle(&self) {
+        if self.connections.is_empty() && self.queue.tickets().is_empty() {
+            footprint::shrink();
+        }
+    }
+}
+
 /// Serves until a signal asks it to stop.
 pub fn serve(socket_path: &Path, sysroot: &Path, state_dir: PathBuf) -> Result<()> {
     let stop_signals = stop_signals().context("cannot handle signals")?;
@@ -74,6 +83,7 @@ pub fn serve(socket_path: &Path, sysroot: &Path, state_dir: PathBuf) -> Result<(
     });
     journal::info(format!("listening on {}", socket_path.display()));
     notify(NotifyState::Ready);
+    service.shrink_if_idle();
     let served = accept_until_stopped(&service, &socket, &stop_signals, &runner);
 
     notify(NotifyState::Stopping);

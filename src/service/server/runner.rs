@@ -51,6 +51,7 @@ pub fn work_through_queue(service: &Service) {
             warn_if_failed(logs::prune(&service.site.state_dir, service.settings.size_cap.elements(1)));
         }
         service.queue.finish(&ticket, outcome);
+        service.shrink_if_idle();
     }
 }
 

@@ -20,7 +20,7 @@ fn the_key_triggers_and_reads_runs() {
         format!("/usr/bin/jetbench run --plan - --format json --label odd={label} --label bare=$(id)");
     let ran = finish(through_gate(&board, &command).stdin(File::open(board.path("plan")).unwrap())).expect(0);
     assert_eq!(ran.json_lines()[0]["labels"], json!({"odd": AWKWARD, "bare": "$(id)"}));
-    for command in ["status", "runs", "watch", "show latest", "list", "--version", "run --help"] {
+    for command in ["status", "runs -n 1", "watch", "show latest", "list", "--version", "run --help"] {
         assert!(
             !finish(&mut through_gate(&board, &format!("jetbench {command}"))).expect(0).stdout.is_empty()
         );

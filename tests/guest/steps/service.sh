@@ -16,6 +16,7 @@ step_boot_run() {
         and .board.soc == \"tegra210\" and .clock.requested_hz == 921600000 and .clock.verdict == \"held\""
     check_unpinned
     check_no_unit_failed
+    say "the idle service has $(on root "ps -o rss= -p $(service_pid)" | tr -d ' ') KiB resident"
     check "the journal names the run" on root "journalctl --boot --unit jetbench | grep -q $run"
 }
 
