@@ -101,10 +101,8 @@ pub fn machine(board: &BoardInfo, device: Option<&DeviceInfo>) -> String {
 
 /// What a reader must know before taking the figures for a GPU's.
 pub fn caveat(board: &BoardInfo, device: Option<&DeviceInfo>) -> Option<&'static str> {
-    let mut names = device.map(|device| &device.name).into_iter().chain(&board.model);
-    if names.any(|name| name.to_lowercase().contains("virtual"))
-        && device.is_none_or(|device| device.kind != DeviceKind::Cpu)
-    {
+    let gpu_name = device.filter(|device| device.kind != DeviceKind::Cpu).map(|device| &device.name);
+    if gpu_name.into_iter().chain(&board.model).any(|name| name.to_lowercase().contains("virtual")) {
         Some("This is a virtual device: the figures are not measurements.")
     } else {
         device.filter(|device| device.kind == DeviceKind::Cpu).map(|_| "This ran on the CPU, not on a GPU.")

@@ -42,7 +42,7 @@ static void add_header(Tree &tree) {
 void add_system(Tree &tree) {
     string device_tree = "/sys/firmware/devicetree/base";
     tree.links["/proc/device-tree"] = device_tree;
-    tree.property(device_tree + "/model", {setting("model")});
+    tree.property(device_tree + "/model", {setting("model") + " (virtual)"});
     tree.property(device_tree + "/compatible", split(setting("compatible")));
     tree.property(device_tree + "/serial-number", {setting("serial_number")});
     tree.add(Part::other, "/proc/meminfo", meminfo);
