@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Origin, Record, Start, Trigger, word};
+use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Event, Origin, Record, Start, Trigger, word};
 use crate::text::si;
 pub use crate::text::{count, duration};
 
@@ -85,6 +85,10 @@ pub fn short_case(case: &str) -> String {
     let chosen =
         clocks.split_whitespace().filter(|clock| !clock.ends_with("=max") && !clock.ends_with("=keep"));
     [subject].into_iter().chain(chosen).collect::<Vec<_>>().join(" ")
+}
+
+pub fn event(event: &Event) -> String {
+    format!("{}: {}", event.case.as_deref().map_or_else(|| event.event.clone(), short_case), event.message)
 }
 
 /// The board and device in one line.

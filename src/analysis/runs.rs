@@ -110,13 +110,7 @@ impl Run {
             Line::Event(event) => {
                 self.event_count += 1;
                 if self.events.len() < MAX_EVENTS_KEPT {
-                    let case = event.case.map(|case| format!(" in {}", figures::short_case(&case)));
-                    self.events.push(format!(
-                        "{}{}: {}",
-                        event.event,
-                        case.unwrap_or_default(),
-                        event.message
-                    ));
+                    self.events.push(figures::event(&event));
                 }
             }
             Line::End(end) => self.end = Some(*end),

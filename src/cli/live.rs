@@ -116,8 +116,7 @@ impl Live {
 
     fn event(&mut self, event: &Event) {
         self.show_id(&event.stamp.run);
-        let subject = event.case.as_deref().map_or_else(|| event.event.clone(), figures::short_case);
-        print::news(&format!("{subject}: {}", event.message));
+        print::news(&figures::event(event));
         for wrong in event.mismatches.iter().filter(|_| self.verbose > 1) {
             print::news(&format!(
                 "  [{}] is {}, and should be {}",

@@ -70,7 +70,7 @@ fn zero_negative_and_absurd_values_say_what_is_allowed() {
 #[test]
 fn inputs_that_fuzzing_found() {
     assert!(refusal::<Seconds>("18446744073709551615s 0.5s 0.5s").contains("allowed"));
-    survives_printing("4295375872ms".parse::<Seconds>().unwrap());
+    survives_printing("4295375.872s".parse::<Seconds>().unwrap());
     let plan = Plan::from_toml("counters = ['true ']").unwrap();
     assert_eq!(Plan::from_settings(plan.settings()).unwrap(), plan);
 }
@@ -122,6 +122,12 @@ fn the_plan_of_version_1_keeps_its_meaning() {
     let plan = Plan::from_toml(text).unwrap();
     plan.validate().unwrap();
     assert_eq!(Value::Object(plan.settings()), toml::from_str::<Value>(text).unwrap());
+}
+
+#[test]
+fn the_manuals_plan_is_valid() {
+    let block = include_str!("../../docs/formats.md").split("```toml\n").nth(1).unwrap();
+    Plan::from_toml(block.split("```").next().unwrap()).unwrap().validate().unwrap();
 }
 
 proptest! {

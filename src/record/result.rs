@@ -27,7 +27,7 @@ pub struct Record {
     #[serde(default)]
     pub params: Map<String, Value>,
     pub status: Status,
-    /// Where the status is not `ok`, the first one says why; a soak says it in events.
+    /// Where the status is not `ok`, the first one says why.
     #[serde(default)]
     pub notes: Vec<String>,
     #[serde(default)]
@@ -50,10 +50,9 @@ impl Record {
         self.case.rsplit_once(" gpu=").map_or(&self.case, |(subject, _)| subject)
     }
 
-    /// Why it is not `ok`. A soak has that in its events.
+    /// Why it is not `ok`.
     pub fn cause(&self) -> Option<&str> {
-        let has_one = self.status != Status::Ok && self.metrics.rounds.is_none();
-        self.notes.first().filter(|_| has_one).map(String::as_str)
+        self.notes.first().filter(|_| self.status != Status::Ok).map(String::as_str)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod boards;
 mod compare;
+mod formats;
 mod report;
 mod show;
 
@@ -9,7 +10,7 @@ use std::fs;
 
 use serde_json::{Value, json};
 
-use crate::support::{Machine, repository};
+use crate::support::Machine;
 
 /// Text that is markup, a formula or an escape sequence to whatever takes it for more than text.
 const MARKUP: &str = "=1+1 <b>|[x](y)\u{1b}[2J\"\n";
@@ -56,33 +57,4 @@ fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "no {part:?} in:\n{text}");
     }
-}
-
-#[test]
-fn the_published_schemas_are_current() {
-    for name in ["record", "plan"] {
-        let path = format!("docs/schemas/{name}.json");
-        let printed = Machine::plain().run(&format!("schema {name}")).expect(0).stdout;
-        assert!(
-            printed == fs::read_to_string(repository(&path)).unwrap(),
-            "run: cargo run -- schema {name} > {path}"
-        );
-    }
-}
-
-#[test]
-fn a_log_of_version_1_opens_whole() {
-    let text = fs::read_to_string(repository("tests/fixtures/v1/log.jsonl")).unwrap();
-    let machine = machine_with(&[("v1.jsonl", &text)]);
-    let shown = machine.run("show v1.jsonl -v").expect(0);
-    assert_has(&shown.stdout, &["Sweep of stream.triad", "warp timer", "exec sleep", "Soak of", "1 wrong"]);
-    assert_eq!(shown.stderr, "");
-    let results = machine.results("show v1.jsonl", 0);
-    assert_eq!(results.len(), text.matches(r#""kind":"result""#).count());
-
-    fs::write(machine.path("v1.csv"), machine.run("show v1.jsonl --format csv").expect(0).stdout).unwrap();
-    let advice = |file: &str| machine.results(&format!("show --advice {file}"), 0);
-    assert_eq!(advice("v1.csv"), advice("v1.jsonl"));
-    let page = machine.run("report v1.jsonl -o -").expect(0).stdout;
-    assert_has(&page, &["id=\"clocks\"", "id=\"soak\"", "id=\"timeline\"", "Load latency"]);
 }

@@ -1,0 +1,72 @@
+//! The published schemas, the log of version 1, and the pages that describe them.
+
+use super::*;
+use crate::support::repository;
+
+fn read(path: &str) -> String {
+    fs::read_to_string(repository(path)).unwrap()
+}
+
+#[test]
+fn the_published_schemas_are_current() {
+    for name in ["record", "plan"] {
+        let path = format!("docs/schemas/{name}.json");
+        let printed = Machine::plain().run(&format!("schema {name}")).expect(0).stdout;
+        assert!(printed == read(&path), "run: cargo run -- schema {name} > {path}");
+    }
+}
+
+#[test]
+fn a_log_of_version_1_opens_whole() {
+    let text = read("tests/fixtures/v1/log.jsonl");
+    let machine = machine_with(&[("v1.jsonl", &text)]);
+    let shown = machine.run("show v1.jsonl -v").expect(0);
+    assert_has(&shown.stdout, &["Sweep of stream.triad", "warp timer", "exec sleep", "Soak of", "1 wrong"]);
+    assert_eq!(shown.stderr, "");
+    let results = machine.results("show v1.jsonl", 0);
+    assert_eq!(results.len(), text.matches(r#""kind":"result""#).count());
+
+    fs::write(machine.path("v1.csv"), machine.run("show v1.jsonl --format csv").expect(0).stdout).unwrap();
+    let advice = |file: &str| machine.results(&format!("show --advice {file}"), 0);
+    assert_eq!(advice("v1.csv"), advice("v1.jsonl"));
+    let page = machine.run("report v1.jsonl -o -").expect(0).stdout;
+    assert_has(&page, &["id=\"clocks\"", "id=\"soak\"", "id=\"timeline\"", "Load latency"]);
+}
+
+#[test]
+fn the_manual_names_every_key_of_a_plan_and_field_of_a_result() {
+    let page = read("docs/formats.md");
+    let [plan, record] =
+        ["plan", "record"].map(|name| crate::support::json(&read(&format!("docs/schemas/{name}.json"))));
+    let parts = ["Record", "Metrics", "BoardInfo", "DeviceInfo", "Clock", "Power", "Thermal"];
+    for part in parts.map(|name| &record["$defs"][name]).into_iter().chain([&plan]) {
+        for key in part["properties"].as_object().unwrap().keys() {
+            let named = [format!("`{key}`"), format!("`{key}."), format!(".{key}`")];
+            assert!(named.iter().any(|name| page.contains(name)), "docs/formats.md lacks `{key}`");
+        }
+    }
+}
+
+/// But for the sweeps, which need a board.
+#[test]
+fn the_manuals_commands_work_as_written() {
+    let run = |id: &str, seq: u64| {
+        log(json!({"run": id, "run_seq": seq, "board": {"id": id}}), &[result("a", 1.0)])
+    };
+    let machine = machine_with(&[
+        ("state/runs/a.jsonl", &run("a", 1)),
+        ("state/runs/b.jsonl", &run("b", 2)),
+        ("state/runs/c.jsonl", &run("c", 3)),
+    ]);
+    for folder in ["logs", "before", "after"] {
+        std::os::unix::fs::symlink("state/runs", machine.path(folder)).unwrap();
+    }
+    let pages = read("docs/formats.md") + &read("docs/analysis.md");
+    let blocks = pages.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
+    let commands: Vec<_> =
+        blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("jetbench ")).collect();
+    assert!(commands.len() > 10);
+    for command in commands {
+        machine.run(command.split(['|', '>']).next().unwrap()).expect(0);
+    }
+}
