@@ -60,7 +60,6 @@ impl Drop for Seat {
             *count > 0
         });
         census.changed.notify_all();
-        self.0.shrink_if_idle();
     }
 }
 

@@ -38,6 +38,9 @@ use queue::Queue;
 use settings::Settings;
 use socket::Socket;
 
+/// How often a busy service looks whether it has fallen idle.
+const SETTLING_TIME: Duration = Duration::from_secs(1);
+
 /// What all of the service's threads share.
 struct Service {
     settings: Settings,
@@ -48,14 +51,6 @@ struct Service {
     ledger: Ledger,
     boot_run: BootRun,
     connections: connection::Census,
-}
-
-impl Service {
-    fn shrink_if_idle(&self) {
-        if self.connections.is_empty() && self.queue.tickets().is_empty() {
-            footprint::shrink();
-        }
-    }
 }
 
 /// Serves until a signal asks it to stop.
@@ -83,7 +78,6 @@ pub fn serve(socket_path: &Path, sysroot: &Path, state_dir: PathBuf) -> Result<(
     });
     journal::info(format!("listening on {}", socket_path.display()));
     notify(NotifyState::Ready);
-    service.shrink_if_idle();
     let served = accept_until_stopped(&service, &socket, &stop_signals, &runner);
 
     notify(NotifyState::Stopping);
@@ -111,11 +105,17 @@ fn accept_until_stopped(
     runner: &JoinHandle<()>,
 ) -> Result<()> {
     let ping_every = sd_notify::watchdog_enabled().map(|limit| limit / 2);
-    let timeout = ping_every.map_or(PollTimeout::NONE, |time| time.try_into().unwrap_or(PollTimeout::MAX));
+    let timeout = |time: Duration| time.try_into().unwrap_or(PollTimeout::MAX);
+    let while_idle = ping_every.map_or(PollTimeout::NONE, timeout);
+    let while_busy = timeout(ping_every.map_or(SETTLING_TIME, |time| time.min(SETTLING_TIME)));
+    let mut is_idle = false;
     loop {
         let mut events =
             [stop_signals.as_fd(), socket.listener.as_fd()].map(|fd| PollFd::new(fd, PollFlags::POLLIN));
-        match poll(&mut events, timeout) {
+        if is_idle {
+            footprint::shrink();
+        }
+        match poll(&mut events, if is_idle { while_idle } else { while_busy }) {
             Ok(_) | Err(Errno::EINTR) => {}
             Err(error) => return Err(error).context("cannot wait for clients"),
         }
@@ -128,6 +128,7 @@ fn accept_until_stopped(
             !service.queue.is_closed() && !runner.is_finished(),
             "the queue is no longer being worked on"
         );
+        is_idle = !client && service.connections.is_empty() && service.queue.tickets().is_empty();
         if ping_every.is_some() {
             notify(NotifyState::Watchdog);
         }

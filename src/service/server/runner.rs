@@ -51,7 +51,6 @@ pub fn work_through_queue(service: &Service) {
             warn_if_failed(logs::prune(&service.site.state_dir, service.settings.size_cap.elements(1)));
         }
         service.queue.finish(&ticket, outcome);
-        service.shrink_if_idle();
     }
 }
 
