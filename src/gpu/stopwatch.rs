@@ -15,6 +15,11 @@ use super::{Address, Buffer, Event, Gpu, Kernel, Placement, Shape, Stream, sourc
 const READING_S: f64 = 0.005;
 /// Keeps the GPU busy while the host queues what is to be timed.
 const LEAD_IN_S: f64 = 0.0005;
+/// The same, for a host that is slow or has just been kept waiting.
+const LONG_LEAD_IN_S: f64 = 0.01;
+const ATTEMPTS_TO_BE_IN_TIME: usize = 3;
+/// Readings of a steady clock differ by less than this share.
+const READING_NOISE: f64 = 0.003;
 /// As in `kernels/timers.cuh`.
 const SM_SLOTS: usize = 256;
 /// Launches are sized to end within this at the lowest clock.
@@ -40,6 +45,12 @@ struct ProbeArgs {
 pub struct Lap {
     pub seconds: f64,
     pub cycles: u64,
+}
+
+struct Laps {
+    seconds: Vec<f64>,
+    /// The longest that the GPU can have waited for the host in the first of them.
+    late_s: f64,
 }
 
 #[derive(Default)]
@@ -83,14 +94,18 @@ impl Stopwatch {
     /// Measures the measurer, whose cost moves with the clocks, and takes a first reading.
     pub fn calibrate(&self) -> Result<()> {
         self.launches_per_sample.set(1);
-        let empty = self.laps(8, |_| self.spin(0.0))?;
-        self.overhead_s.set(empty.into_iter().fold(f64::INFINITY, f64::min));
-        self.read_clock()
+        let empty = self.laps(LONG_LEAD_IN_S, 8, |_| self.spin(0.0))?;
+        self.overhead_s.set(empty.seconds.into_iter().fold(f64::INFINITY, f64::min));
+        self.read_clock_in_time().map(drop)
     }
 
     /// For work that is cut into several launches, each of which may take its time.
     pub fn expect_launches(&self, per_sample: u64) {
         self.launches_per_sample.set(per_sample);
+    }
+
+    pub fn expected_launches(&self) -> u64 {
+        self.launches_per_sample.get()
     }
 
     pub fn latest_hz(&self) -> f64 {
@@ -117,29 +132,38 @@ impl Stopwatch {
     /// The time of each of `count` samples that `queue` puts into the stream, behind a probe.
     pub fn time(&self, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Vec<f64>> {
         if self.bare.get() {
-            return self.laps(count, queue);
+            return Ok(self.laps(LEAD_IN_S, count, queue)?.seconds);
         }
-        let mut laps =
-            self.laps(count + 1, |lap| if lap == 0 { self.spin(READING_S) } else { queue(lap - 1) })?;
-        let span = self.spans.borrow_mut().to_vec()?[0];
-        let hz = self.reading(Lap { seconds: laps.remove(0), cycles: span.end.wrapping_sub(span.start) })?;
-        self.readings.borrow_mut().by_probe_hz.push(hz);
-        Ok(laps)
+        let probe_first = |lap| if lap == 0 { self.spin(READING_S) } else { queue(lap - 1) };
+        let Laps { mut seconds, late_s } = self.laps(LEAD_IN_S, count + 1, probe_first)?;
+        let lap = self.lap_of_probe(seconds.remove(0))?;
+        if self.is_explained_by(late_s, lap) {
+            self.read_clock_in_time()?;
+        } else {
+            let hz = self.reading(lap)?;
+            self.readings.borrow_mut().by_probe_hz.push(hz);
+        }
+        Ok(seconds)
     }
 
     /// Times one launch of a kernel that fills in the spans that it is given.
     pub fn count_cycles(&self, mut queue: impl FnMut(Address<SmSpan>) -> Result<()>) -> Result<Lap> {
         let address = self.spans.borrow().address();
         self.spans.borrow().set_bytes(&self.stream, 0)?;
-        let seconds = self.laps(1, |_| queue(address))?[0];
+        let Laps { seconds, late_s } = self.laps(LEAD_IN_S, 1, |_| queue(address))?;
         let spans = self.spans.borrow_mut().to_vec()?;
         let cycles = spans.iter().map(|span| span.end.saturating_sub(span.start)).max().unwrap_or(0);
-        let lap = Lap { seconds, cycles };
-        if seconds >= READING_S {
+        let lap = Lap { seconds: seconds[0], cycles };
+        if lap.seconds < READING_S {
+            self.read_clock()?;
+        } else if self.is_explained_by(late_s, lap) {
+            // The kernels' readings outrank the probes', so a real fall must be among them.
+            let steady_hz = self.least_steady_hz();
+            let fallen_hz = Some(self.read_clock_in_time()?).filter(|&hz| hz < steady_hz);
+            self.readings.borrow_mut().by_kernel_hz.extend(fallen_hz);
+        } else {
             let hz = self.reading(lap)?;
             self.readings.borrow_mut().by_kernel_hz.push(hz);
-        } else {
-            self.read_clock()?;
         }
         Ok(lap)
     }
@@ -161,26 +185,65 @@ impl Stopwatch {
         samples
     }
 
-    fn laps(&self, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Vec<f64>> {
+    /// Whether a lap shows a slower clock than the last one, by no more than the host was late. Its events
+    /// may then span a wait for the host, which is no throttle.
+    fn is_explained_by(&self, late_s: f64, lap: Lap) -> bool {
+        let excess_s = lap.seconds - self.overhead_s.get() - lap.cycles as f64 / self.least_steady_hz();
+        excess_s > 0.0 && excess_s <= 2.0 * late_s
+    }
+
+    fn least_steady_hz(&self) -> f64 {
+        self.latest_hz.get() * (1.0 - READING_NOISE)
+    }
+
+    /// A reading by a probe that the host has queued before the GPU gets to it.
+    fn read_clock_in_time(&self) -> Result<f64> {
+        let mut quickest = Lap { seconds: f64::INFINITY, cycles: 0 };
+        for _ in 0..ATTEMPTS_TO_BE_IN_TIME {
+            let Laps { seconds, late_s } = self.laps(LONG_LEAD_IN_S, 1, |_| self.spin(READING_S))?;
+            if seconds[0] < quickest.seconds {
+                quickest = self.lap_of_probe(seconds[0])?;
+            }
+            if late_s == 0.0 {
+                break;
+            }
+        }
+        let hz = self.reading(quickest)?;
+        self.readings.borrow_mut().by_probe_hz.push(hz);
+        Ok(hz)
+    }
+
+    fn lap_of_probe(&self, seconds: f64) -> Result<Lap> {
+        let span = self.spans.borrow_mut().to_vec()?[0];
+        Ok(Lap { seconds, cycles: span.end.wrapping_sub(span.start) })
+    }
+
+    fn laps(&self, lead_in_s: f64, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Laps> {
         let mut events = self.events.borrow_mut();
         while events.len() <= count {
             events.push(Event::new()?);
         }
         (self.announce)(Some(self.allowance_s()));
-        if !self.bare.get() {
-            self.queue_probe(Address::NULL, LEAD_IN_S)?;
+        let (leads_in, before_lead_in) = (!self.bare.get(), Instant::now());
+        if leads_in {
+            self.queue_probe(Address::NULL, lead_in_s)?;
         }
+        let (before_laps, mut late_s) = (Instant::now(), 0.0);
         self.stream.record(&events[0])?;
         for lap in 0..count {
             queue(lap)?;
             self.stream.record(&events[lap + 1])?;
+            if lap == 0 && leads_in {
+                let past_lead_in_s = before_lead_in.elapsed().as_secs_f64() - lead_in_s;
+                late_s = past_lead_in_s.clamp(0.0, before_laps.elapsed().as_secs_f64());
+            }
         }
         self.stream.finish()?;
         (self.announce)(None);
         let laps: Vec<f64> =
             events[..=count].windows(2).map(|pair| pair[1].seconds_since(&pair[0])).collect::<Result<_>>()?;
         ensure!(laps.iter().all(|&lap| lap > 0.0), "the GPU's timer gave zero for a kernel's time");
-        Ok(laps)
+        Ok(Laps { seconds: laps, late_s })
     }
 
     /// A batch is a fraction of a second or a single sample, and a throttle can stretch it twelvefold.

@@ -18,13 +18,17 @@ pub struct Prepared {
     is_brief: bool,
     rig: Option<&'static Rig>,
     workload: Box<dyn Workload>,
+    /// The cases of a soak take turns on one stopwatch, so each brings its own.
+    launches_per_sample: u64,
     /// The parameters and notes of its set-up.
     blank: Outcome,
 }
 
 impl Prepared {
     pub(super) fn new(case: &Case, device: Device, workload: Box<dyn Workload>, blank: Outcome) -> Self {
-        Self { name: case.subject.clone(), is_brief: case.is_brief, rig: device.rig(), workload, blank }
+        let (name, rig) = (case.subject.clone(), device.rig());
+        let launches_per_sample = rig.map_or(1, |rig| rig.watch.expected_launches());
+        Self { name, is_brief: case.is_brief, rig, workload, launches_per_sample, blank }
     }
 
     /// The whole measurement. `mark` hears when the samples begin and end.
@@ -61,6 +65,9 @@ impl Prepared {
 
     fn attempt(&mut self, run: impl FnOnce(&mut Self, &mut Outcome) -> Result<()>) -> Outcome {
         let _range = nvtx::range(&self.name);
+        if let Some(rig) = self.rig {
+            rig.watch.expect_launches(self.launches_per_sample);
+        }
         let mut outcome = self.blank.clone();
         if let Err(error) = run(self, &mut outcome) {
             outcome.set_error(&error);

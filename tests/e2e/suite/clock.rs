@@ -49,6 +49,20 @@ fn a_throttle_that_sysfs_hides_is_found_and_its_samples_are_kept() {
 }
 
 #[test]
+fn a_host_that_is_late_with_a_launch_is_no_throttle_and_hides_none() {
+    let run = "run reg stream.copy --time 10ms --size 4096 --repeat 10";
+    for (faults, verdict, real_hz) in [
+        ("--fault late-host", "held", 921.6e6),
+        ("--fault late-host=7", "held", 921.6e6),
+        ("--fault late-host --fault throttle=0.9", "throttled", 0.9 * 921.6e6),
+    ] {
+        let results = quick_nano(faults).results(run, 0);
+        assert_all(&results, "/clock/verdict", verdict);
+        results.iter().for_each(|result| assert_near(&result["clock"]["lowest_hz"], real_hz, 0.01));
+    }
+}
+
+#[test]
 fn strict_fails_a_clock_that_was_slower_or_faster() {
     for (fault, verdict) in [("throttle", "throttled"), ("fast-clock", "disturbed")] {
         let results =

@@ -1,6 +1,7 @@
 // Schedules, injects and logs faults.
 #include "faults.h"
 
+#include <algorithm>
 #include <cmath>
 #include <csignal>
 #include <cstdlib>
@@ -53,6 +54,13 @@ void LaunchFaults::corrupt(Address answer) const {
     // Odd, so it takes 2^32 of them to cancel. It also moves the exponents of two packed halves.
     default: *reinterpret_cast<uint32_t*>(answer & ~Address{3}) += 0x11111111;
   }
+}
+
+void maybe_be_late() {
+  constexpr double late_ns = 3e6;
+  static uint64_t launches = 0;
+  const char* const every = machine_fault("late-host");
+  if (every && ++launches % std::max(1, std::atoi(every)) == 0) delay_host(late_ns);
 }
 
 double sm_hz() {

@@ -22,6 +22,9 @@ class LaunchFaults {
   uint64_t number;
 };
 
+// Holds the host up before a launch, if `late-host` is due.
+void maybe_be_late();
+
 // The SMs' rate in Hz, which `fast-clock` raises.
 double sm_hz();
 

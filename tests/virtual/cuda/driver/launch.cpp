@@ -97,6 +97,7 @@ API cuLaunchKernel(Handle function, unsigned grid, unsigned grid_y, unsigned gri
     Task task;
     task.engine = Engine::compute;
     task.run = [request](double start_ns) { return execute(request, start_ns); };
+    maybe_be_late();
     submit(request.stream, std::move(task));
   });
 }

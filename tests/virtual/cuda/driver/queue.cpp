@@ -119,6 +119,11 @@ bool poll(const std::shared_ptr<Task>& task) {
 
 bool work_in_flight() { return queue.unconfirmed_work; }
 
+void delay_host(double ns) {
+  queue.host_ns += ns;
+  std::this_thread::sleep_for(std::chrono::nanoseconds(int64_t(ns)));
+}
+
 void hang() { queue.hung = true; }
 
 void drop_queue() { streams().live.clear(); }

@@ -41,6 +41,8 @@ void wait_for_device();
 bool poll(const std::shared_ptr<Task>& task);
 // Whether a kernel, copy or memset may be running, as far as the host can know.
 bool work_in_flight();
+// The host loses this much time, on the timeline and by its own clock.
+void delay_host(double ns);
 // The running task never ends.
 void hang();
 
