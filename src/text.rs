@@ -37,6 +37,12 @@ pub fn duration(seconds: f64) -> String {
     humantime::format_duration(std::time::Duration::from_millis(milliseconds as u64)).to_string()
 }
 
+/// A forecast: rounded up to the second, and past two minutes to the minute.
+pub fn rough_duration(seconds: f64) -> String {
+    let step = if seconds > 120.0 { 60.0 } else { 1.0 };
+    duration((seconds / step).ceil() * step)
+}
+
 /// `1 result`, `2 results`.
 pub fn count(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -11,6 +11,7 @@ use crate::board::ClockPoint;
 use crate::error::Exit;
 use crate::plan::WorkPlan;
 use crate::record::{self, Event, Line, Record, Status};
+use crate::text::rough_duration;
 
 pub fn run(mut session: Session) -> Result<Exit> {
     let mut worker = session.start_worker(&session.job.plan.clone())?;
@@ -89,10 +90,7 @@ fn take_in_earlier_results(session: &mut Session) -> HashSet<String> {
 }
 
 fn forecast(session: &Session, cases: usize) -> String {
-    let seconds =
-        (cases as f64 * expected_case_s(&session.job.plan.work, &session.conditions())).ceil() as u64;
-    let rounded = if seconds > 120 { seconds.next_multiple_of(60) } else { seconds };
-    let time = humantime::format_duration(std::time::Duration::from_secs(rounded));
+    let time = rough_duration(cases as f64 * expected_case_s(&session.job.plan.work, &session.conditions()));
     let cooling = if session.job.plan.clocks.cool_to.is_some() { ", and the time to cool" } else { "" };
     format!("{cases} cases at {} clocks, in shuffled order: about {time}{cooling}", session.points.len())
 }

@@ -21,9 +21,10 @@ use nix::sys::signalfd::{SfdFlags, SignalFd};
 use nix::unistd::Pid;
 
 use super::marks::{EventsPipe, Marks};
-use super::messages::{Cue, Ending, Finish, Report, send};
+use super::messages::{Cue, Ending, Finish, Report};
 use super::person::Person;
 use super::tree::{Warning, end_descendants};
+use crate::process::send;
 use crate::run::stop::is_ignored;
 
 struct Keeper<'a> {

@@ -1,6 +1,5 @@
 //! What the two halves of `exec` say to each other. Through the service, these cross its socket.
 
-use std::io::{self, Write};
 use std::str::FromStr;
 
 use anyhow::Result;
@@ -155,13 +154,6 @@ pub enum Ending {
     NotStarted {
         message: String,
     },
-}
-
-/// Sends a message as one line, in one write.
-pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    to.write_all(&line)
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::board::ClockPoint;
 use crate::run::Update;
+use crate::text::rough_duration;
 
 /// Of runs that are shorter, only some are announced.
 const LEAST_GAP: Duration = Duration::from_secs(5);
@@ -46,11 +47,8 @@ impl Progress {
             Some(run) if self.warmup + self.repeat > 1 => format!(", run {} of {}", run + 1, self.repeat),
             Some(_) => String::new(),
         };
-        let left = seconds_left(&self.cycles_s, &self.spent_s).filter(|_| run == 0).map(|seconds| {
-            let seconds = seconds.ceil() as u64;
-            let rounded = if seconds > 120 { seconds.next_multiple_of(60) } else { seconds };
-            format!(" (about {} left)", humantime::format_duration(Duration::from_secs(rounded)))
-        });
+        let left = seconds_left(&self.cycles_s, &self.spent_s).filter(|_| run == 0);
+        let left = left.map(|seconds| format!(" (about {} left)", rough_duration(seconds)));
         let (done, total) = (self.spent_s.len() as u64, self.cycles_s.len() as u64);
         Some(Update::Progress { done, total, doing: format!("{case}{which}{}", left.unwrap_or_default()) })
     }

@@ -19,10 +19,10 @@ use signal_hook::consts::SIGTERM;
 use signal_hook::iterator::Signals;
 
 use super::keeper::stop_signals;
-use super::messages::{Cue, Report, Request, send};
+use super::messages::{Cue, Report, Request};
 use crate::error::{Exit, bad_input};
 use crate::plan::Seconds;
-use crate::process::this_program;
+use crate::process::{send, this_program};
 use crate::record::RunId;
 use crate::run::{Observer, Update};
 

@@ -12,8 +12,8 @@ use nix::sys::prctl;
 use nix::sys::signal::Signal;
 use nix::unistd::{self, Gid, Uid};
 
-use super::protocol::{Reply, Request, send};
-use crate::process::this_program;
+use super::protocol::{Reply, Request};
+use crate::process::{send, this_program};
 use crate::run::{Account, Stop};
 
 const POLL: Duration = Duration::from_millis(50);

@@ -1,8 +1,5 @@
 //! What a supervisor and its worker say to each other, as lines of JSON. Both are the same binary.
 
-use std::io::{self, Write};
-use std::os::unix::net::UnixStream;
-
 use serde::{Deserialize, Serialize};
 
 use crate::bench::{Conditions, Mark, Outcome};
@@ -66,10 +63,4 @@ pub enum Refusal {
     NoGpu(String),
     BadInput(String),
     Broken(String),
-}
-
-pub fn send(mut link: &UnixStream, message: &impl Serialize) -> io::Result<()> {
-    let mut line = serde_json::to_vec(message)?;
-    line.push(b'\n');
-    link.write_all(&line)
 }

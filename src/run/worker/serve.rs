@@ -9,12 +9,13 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 
-use super::protocol::{CaseName, Offer, Refusal, Reply, Request, send};
+use super::protocol::{CaseName, Offer, Refusal, Reply, Request};
 use crate::bench::{self, Case, Conditions, Device, Outcome, Prepared, Rig};
 use crate::error::Exit;
 use crate::gpu::counters::Counters;
 use crate::gpu::{Gpu, NoGpu, Stopwatch};
 use crate::plan::{DeviceChoice, Plan, WorkPlan};
+use crate::process::send;
 use crate::record::{DeviceInfo, DeviceKind};
 
 struct Link(RefCell<BufReader<UnixStream>>);
