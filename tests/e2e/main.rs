@@ -3,6 +3,7 @@
 mod analysis;
 mod compat;
 mod counters;
+mod docs;
 mod doctor;
 mod exec;
 mod pins;

@@ -20,7 +20,8 @@ fn the_sweep_names_the_clock_that_is_known_to_be_best() {
     assert_eq!(advice["fastest"]["gpu_hz"], 921_600_000);
     assert_eq!(advice["most_efficient"]["gpu_hz"], 614_400_000);
     assert_eq!(advice["most_efficient_above_idle"]["gpu_hz"], 460_800_000);
-    crate::support::assert_near(&advice["follows"]["gpu"], 1.0, 0.05);
+    // At a low clock a launch has fewer loops, so its start and end weigh more.
+    crate::support::assert_near(&advice["follows"]["gpu"], 1.0, 0.1);
 }
 
 #[test]
