@@ -1,0 +1,98 @@
+//! The manual's commands run, and its links lead somewhere.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::PathBuf;
+
+use crate::support::{JETBENCH, Machine, SMALL, finish, repository};
+
+/// Commands with these words need a service, other boards or minutes, and have tests of their own.
+const RUN_ELSEWHERE: [&str; 6] = ["--host", "--detach", "watch", "check", "fleet-logs", "\"$before\""];
+
+fn pages() -> Vec<(PathBuf, String)> {
+    let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = docs.filter(|path| path.extension().is_some_and(|ending| ending == "md"));
+    let read = |path: PathBuf| (path.clone(), fs::read_to_string(path).unwrap());
+    pages.chain([repository("README.md")]).map(read).collect()
+}
+
+/// The arguments of each `jetbench` line in a page's `sh` blocks, without comments, pipes and redirections.
+fn commands(page: &str) -> Vec<Vec<&str>> {
+    let blocks = page.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix("sh\n"));
+    let arguments = |line| {
+        let words: Vec<&str> =
+            str::split_whitespace(line).take_while(|word| !word.starts_with(['#', '|', '>'])).collect();
+        match &words[..] {
+            ["jetbench", rest @ ..] | ["sudo", "jetbench", rest @ ..] | ["ssh", _, "jetbench", rest @ ..] => {
+                Some(rest.to_vec())
+            }
+            _ => None,
+        }
+    };
+    let runs_here = |words: &Vec<&str>| !words.iter().any(|word| RUN_ELSEWHERE.contains(word));
+    blocks.flat_map(str::lines).filter_map(arguments).filter(runs_here).collect()
+}
+
+/// A flag that is given again overrides the first, which is still parsed.
+fn shortened(words: &[&str]) -> String {
+    let shortening = match words[0] {
+        "run" if words.contains(&"--resume") => String::new(),
+        "run" if words.contains(&"all") => format!("{SMALL} --freq min,max"),
+        "run" => SMALL.into(),
+        "soak" => "--duration 1s --size 64KiB --threads 1".into(),
+        _ => String::new(),
+    };
+    format!("{} {shortening}", words.join(" "))
+}
+
+/// A board with what the pages take for granted: a program of the reader's, and earlier runs.
+fn readers_board() -> Machine {
+    let board = Machine::board("nano --set i2c.meters=ina219,1,0x41,0.01");
+    fs::write(board.path("infer"), "#!/bin/sh\n").unwrap();
+    fs::set_permissions(board.path("infer"), fs::Permissions::from_mode(0o755)).unwrap();
+    for name in ["before.jsonl", "after.jsonl"] {
+        let results = board.run(&format!("run reg {SMALL} --repeat 10 --format json")).expect(0).stdout;
+        fs::write(board.path(name), results).unwrap();
+    }
+    board
+}
+
+#[test]
+fn the_commands_run() {
+    let mut count = 0;
+    for (path, page) in pages().iter().filter(|(_, page)| !commands(page).is_empty()) {
+        let board = readers_board();
+        for words in commands(page) {
+            let line = format!("exec \"$0\" {}", shortened(&words));
+            let ran = finish(board.command("sh").args(["-c", &line, JETBENCH]));
+            // Runs this short may differ, or be too few to tell.
+            let allowed: &[i32] = if words[0] == "compare" { &[0, 1, 4] } else { &[0] };
+            let code = ran.code.unwrap();
+            assert!(allowed.contains(&code), "{}: {words:?}: exit {code}\n{}", path.display(), ran.stderr);
+            count += 1;
+        }
+    }
+    assert!(count >= 30, "only {count} commands were found");
+}
+
+fn anchor(heading: &str) -> String {
+    let kept = heading.chars().filter(|&c| c.is_alphanumeric() || " -_".contains(c));
+    kept.collect::<String>().trim().to_lowercase().replace(' ', "-")
+}
+
+#[test]
+fn the_links_lead_somewhere() {
+    for (path, page) in pages() {
+        let links = page.split("](").skip(1).filter_map(|rest| Some(rest.split_once(')')?.0));
+        for link in links.filter(|link| !link.contains("://")) {
+            let (file, section) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
+            assert!(target.exists(), "{}: no {link}", path.display());
+            if !section.is_empty() {
+                let text = fs::read_to_string(target).unwrap();
+                let is_there = text.lines().any(|line| line.starts_with('#') && anchor(line) == section);
+                assert!(is_there, "{}: no {link}", path.display());
+            }
+        }
+    }
+}
