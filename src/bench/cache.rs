@@ -156,7 +156,7 @@ impl Workload for Cache {
     }
 
     fn check(&mut self) -> Result<Faults> {
-        let sum = self.sums.to_vec()?.into_iter().fold(0, u32::wrapping_add);
+        let sum = self.sums.read_all()?.into_iter().fold(0, u32::wrapping_add);
         let mut faults = Faults::default();
         faults.note(
             0,

@@ -103,7 +103,7 @@ impl Latency {
         })?;
         self.position += loops * LOADS_PER_LOOP;
         let due = self.address_at(self.position).bits();
-        self.faults.note(0, Faults::unless_equal(due, self.reached.to_vec()?[0]));
+        self.faults.note(0, Faults::unless_equal(due, self.reached.read_all()?[0]));
         Ok(lap)
     }
 }

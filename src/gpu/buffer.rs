@@ -126,7 +126,7 @@ impl<T: Pod> Buffer<T> {
         })
     }
 
-    pub fn to_vec(&mut self) -> Result<Vec<T>> {
+    pub fn read_all(&mut self) -> Result<Vec<T>> {
         let mut elements = Vec::with_capacity(self.len);
         self.read(|_, piece| elements.extend_from_slice(piece))?;
         Ok(elements)

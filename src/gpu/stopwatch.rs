@@ -151,7 +151,7 @@ impl Stopwatch {
         let address = self.spans.borrow().address();
         self.spans.borrow().set_bytes(&self.stream, 0)?;
         let Laps { seconds, late_s } = self.laps(LEAD_IN_S, 1, |_| queue(address))?;
-        let spans = self.spans.borrow_mut().to_vec()?;
+        let spans = self.spans.borrow_mut().read_all()?;
         let cycles = spans.iter().map(|span| span.end.saturating_sub(span.start)).max().unwrap_or(0);
         let lap = Lap { seconds: seconds[0], cycles };
         if lap.seconds < READING_S {
@@ -214,7 +214,7 @@ impl Stopwatch {
     }
 
     fn lap_of_probe(&self, seconds: f64) -> Result<Lap> {
-        let span = self.spans.borrow_mut().to_vec()?[0];
+        let span = self.spans.borrow_mut().read_all()?[0];
         Ok(Lap { seconds, cycles: span.end.wrapping_sub(span.start) })
     }
 

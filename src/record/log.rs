@@ -73,6 +73,7 @@ impl RunLog {
         Ok((Self { id: id.clone(), path, file, bytes, run_seq, next_seq }, lines))
     }
 
+    #[cfg(test)]
     pub fn id(&self) -> &RunId {
         &self.id
     }

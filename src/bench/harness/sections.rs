@@ -39,7 +39,7 @@ impl Sections {
         let mut totals = Buffer::new(rig.gpu, Placement::Device, WARPS)?;
         totals.set_bytes(&rig.watch.stream, 0)?;
         launch(totals.address())?;
-        Ok(Self::of(names, &totals.to_vec()?))
+        Ok(Self::of(names, &totals.read_all()?))
     }
 
     fn of(names: &[&str], warps: &[WarpTotals]) -> Self {

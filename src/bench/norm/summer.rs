@@ -148,7 +148,7 @@ impl<T: Real> Summer<T> {
 
     /// Judges the first `count` norms, and returns the last of them.
     pub fn note_norms(&mut self, count: usize, faults: &mut Faults) -> Result<f64> {
-        let norms = self.norms.to_vec()?;
+        let norms = self.norms.read_all()?;
         norms[..count].iter().for_each(|&norm| self.matrix.note_norm(norm, faults));
         Ok(norms[count - 1])
     }

@@ -97,7 +97,7 @@ impl<T: Real> Workload for Dot<T> {
         self.arrays.sums.write(|_, sums| sums.fill(f64::NAN))?;
         let queue = |sample| self.arrays.queue(self.rig, &self.tiling, sample, Address::NULL);
         let times = tiling::time(self.rig, self.timing, count, queue)?;
-        for sum in &self.arrays.sums.to_vec()?[..count] {
+        for sum in &self.arrays.sums.read_all()?[..count] {
             self.faults.note(0, sum.unless_near(self.expected, 0.0));
         }
         Ok(Sample::each(times, self.bytes_moved as f64))
