@@ -15,6 +15,8 @@ const MAX_BENCHMARKS: usize = 40;
 const MAX_RUNS_ADVISED: usize = 8;
 
 type Figure = fn(&Point) -> Option<f64>;
+/// A run, and the clocks that stay the same along one of its lines.
+type LineKey = (usize, [Option<u64>; 3]);
 
 pub fn html(advice: &[(usize, Advice)], runs: usize) -> Result<String> {
     // Runs overlay where they swept the same benchmark along the same clock.
@@ -79,7 +81,7 @@ fn benchmark(group: &[&(usize, Advice)], runs: usize) -> Result<String> {
 
 /// A line for each run and each setting of the other clocks.
 fn lines(group: &[&(usize, Advice)], runs: usize, figure: Figure) -> Vec<Series> {
-    let mut lines: BTreeMap<(usize, [Option<u64>; 3]), Series> = BTreeMap::new();
+    let mut lines: BTreeMap<LineKey, Series> = BTreeMap::new();
     for (run, advice) in group {
         let (along, swept) = (main_clock(advice), advice.swept());
         for point in &advice.points {
@@ -92,7 +94,7 @@ fn lines(group: &[&(usize, Advice)], runs: usize, figure: Figure) -> Vec<Series>
         }
     }
     let colours = html::line_colours(&lines.keys().map(|key| key.0).collect::<Vec<_>>());
-    let named = |(index, ((run, others), line)): (usize, ((usize, [Option<u64>; 3]), Series))| {
+    let named = |(index, ((run, others), line)): (usize, (LineKey, Series))| {
         let others = others
             .into_iter()
             .zip(CLOCK_NAMES)
