@@ -6,7 +6,7 @@ use super::*;
 use crate::support::repository;
 
 /// Directives that systemd 237 has. It ignores others with only a warning, so look a new one up in
-/// systemd's NEWS before adding it here.
+/// its src/core/load-fragment-gperf.gperf.m4 before adding it here.
 const IN_SYSTEMD_237: [(&str, &str); 4] = [
     ("[Unit]", "After Description Documentation Requires StartLimitBurst StartLimitIntervalSec"),
     (
