@@ -35,6 +35,8 @@ pub struct Round {
     pub name: CaseName,
     pub outcome: Outcome,
     pub is_main: bool,
+    /// It ran, but only to wake the GPU, and so has no clock.
+    pub is_wake_up: bool,
     pub ended_s: f64,
     /// The case was skipped before it had ever run, and gets no more turns.
     pub is_left_out: bool,
@@ -100,10 +102,11 @@ impl Load {
             };
             let is_left_out = outcome.status == Status::Skipped && untried > 0;
             // A new worker's first, brief round wakes the GPU. It is checked, but its clock proves nothing.
+            let is_wake_up = !is_awake && !failed;
             if !is_awake {
                 outcome.clock = None;
             }
-            if is_awake || failed {
+            if !is_wake_up {
                 untried = untried.saturating_sub(1);
                 turns.pop_front();
                 turns.extend((!is_left_out).then_some(case));
@@ -111,10 +114,8 @@ impl Load {
             is_awake = !outcome.poisons_worker() && (is_awake || !failed);
             faults_in_a_row =
                 if outcome.status == Status::Ok || is_left_out { 0 } else { faults_in_a_row + 1 };
-            let name = self.offer().cases[case].clone();
-            rounds
-                .send(Round { name, outcome, is_main: self.is_main, ended_s: schedule.now_s(), is_left_out })
-                .ok()?;
+            let (name, is_main, ended_s) = (self.offer().cases[case].clone(), self.is_main, schedule.now_s());
+            rounds.send(Round { name, outcome, is_main, is_wake_up, ended_s, is_left_out }).ok()?;
             if faults_in_a_row > FAULTS_WITHOUT_WAIT {
                 stop.sleep(WAIT_AFTER_FAULT).ok()?;
             }

@@ -66,7 +66,7 @@ impl<'a, 'b> Watch<'a, 'b> {
             // An interval ends with a round, so that one that hangs is told in the interval that it began in.
             let may_end = match rounds.recv_timeout(next_look.saturating_duration_since(Instant::now())) {
                 Ok(round) => {
-                    let is_last = round.is_main && round.ended_s >= self.interval_end_s;
+                    let is_last = round.is_main && !round.is_wake_up && round.ended_s >= self.interval_end_s;
                     self.count(round)?;
                     is_last
                 }

@@ -19,6 +19,12 @@ fn throttling_fails_a_soak_unless_it_stays_above_min_clock() {
 }
 
 #[test]
+fn an_interval_that_the_set_up_outlasts_still_has_a_counted_clock() {
+    let results = Machine::board("nano").results("soak reg --time 2ms --duration 2s --interval 1ms", 0);
+    assert_eq!(results[0]["clock"]["verdict"], "held");
+}
+
+#[test]
 fn the_time_to_the_first_throttle_is_when_it_began() {
     let machine = Machine::board("nano");
     let soak = Going::start(&machine, &format!("{ENDLESS} reg"));
