@@ -9,13 +9,21 @@ use crate::record::flat;
 
 #[derive(Default)]
 pub struct Sheet {
-    /// In the order they were first seen, which is that of the cells in `rows`.
+    /// In the order they were first seen, by which a cell names its column.
     paths: Vec<String>,
     index_of: HashMap<String, usize>,
     /// The order to print them in: a late column goes beside its neighbour, not last.
     order: Vec<usize>,
     /// Only the cells that have something in them, so that rare columns cost the other rows nothing.
-    rows: Vec<(Box<[u32]>, csv::StringRecord)>,
+    /// They share one text, since a block for each row breaks the heap up and slows every later row.
+    text: String,
+    cells: Vec<Cell>,
+    cells_in_row: Vec<usize>,
+}
+
+struct Cell {
+    column: u32,
+    bytes: u32,
 }
 
 impl Sheet {
@@ -23,25 +31,23 @@ impl Sheet {
     pub fn with_columns_of(row: &Value) -> Self {
         let mut sheet = Self::default();
         sheet.push(row, |_, _| String::new());
-        sheet.rows.clear();
+        sheet.cells_in_row.clear();
         sheet
     }
 
     pub fn push(&mut self, row: &Value, cell: impl Fn(&str, &Value) -> String) {
-        let (mut columns, mut cells) = (Vec::new(), Vec::new());
+        let before = self.cells.len();
         let mut previous = None;
         flat::leaves(row, &mut |path, value| {
             let column = self.column(path, previous);
             previous = Some(column);
             let text = cell(path, value);
             if !text.is_empty() {
-                columns.push(column as u32);
-                cells.push(text);
+                self.cells.push(Cell { column: column as u32, bytes: text.len() as u32 });
+                self.text += &text;
             }
         });
-        let mut packed = csv::StringRecord::with_capacity(cells.iter().map(String::len).sum(), cells.len());
-        packed.extend(cells);
-        self.rows.push((columns.into(), packed));
+        self.cells_in_row.push(self.cells.len() - before);
     }
 
     fn column(&mut self, path: &str, previous: Option<usize>) -> usize {
@@ -58,14 +64,17 @@ impl Sheet {
 
     fn filled(&self) -> Vec<bool> {
         let mut filled = vec![false; self.paths.len()];
-        self.rows.iter().flat_map(|(columns, _)| columns).for_each(|&column| filled[column as usize] = true);
+        self.cells.iter().for_each(|cell| filled[cell.column as usize] = true);
         filled
     }
 
     fn rows_under<'a>(&'a self, shown: &'a [usize]) -> impl Iterator<Item = Vec<&'a str>> {
-        self.rows.iter().map(move |(columns, cells)| {
+        let (mut cells, mut rest) = (self.cells.iter(), self.text.as_str());
+        self.cells_in_row.iter().map(move |&count| {
             let mut all = vec![""; self.paths.len()];
-            columns.iter().zip(cells).for_each(|(&column, cell)| all[column as usize] = cell);
+            for cell in cells.by_ref().take(count) {
+                (all[cell.column as usize], rest) = rest.split_at(cell.bytes as usize);
+            }
             shown.iter().map(|&column| all[column]).collect()
         })
     }
