@@ -21,6 +21,8 @@ const KINDS: [(Memory, Placement); 3] = [
     (Memory::Device, Placement::Device),
 ];
 const SIZES: [Size; 3] = [Size::Bytes(64 << 10), Size::Bytes(1 << 20), Size::Bytes(16 << 20)];
+/// A floor under what a slow core moves through pinned memory, which Tegra doesn't cache.
+const UNCACHED_BYTES_PER_S: u64 = 16 << 20;
 
 fn cases(case: Case, work: &WorkPlan, gpu: Option<&Facts>) -> Vec<Case> {
     if gpu.is_none() {
@@ -64,6 +66,9 @@ fn set_up(setup: &mut Setup, rig: &'static Rig, placement: Placement, size: Size
     setup.param("bytes", count * size_of::<u64>() as u64);
     let (input, out) = (Buffer::new(rig.gpu, placement, count)?, Buffer::new(rig.gpu, placement, count)?);
     let squarer = Squarer::new(setup, rig, input, out, count)?;
+    // The CPU's part of a trip is waited for like a launch.
+    rig.watch
+        .expect_launches(rig.watch.expected_launches() + count * BYTES_PER_ELEMENT / UNCACHED_BYTES_PER_S);
     Ok(Box::new(Transfer { rig, squarer, trips: 0, faults: Faults::default() }))
 }
 

@@ -13,9 +13,10 @@ use super::{Address, Buffer, Event, Gpu, Kernel, Placement, Shape, Stream, sourc
 
 /// The shortest count of cycles that makes a reading.
 const READING_S: f64 = 0.005;
-/// Keeps the GPU busy while the host queues what is to be timed.
-const LEAD_IN_S: f64 = 0.0005;
-/// The same, for a host that is slow or has just been kept waiting.
+/// A lead-in keeps the GPU busy while the host queues what is to be timed. It lasts for this many launches.
+const LAUNCHES_IN_LEAD_IN: f64 = 4.0;
+const SHORT_LEAD_IN_S: f64 = 0.0005;
+/// For a host that is very slow, or has just been kept waiting.
 const LONG_LEAD_IN_S: f64 = 0.01;
 const ATTEMPTS_TO_BE_IN_TIME: usize = 3;
 /// Readings of a steady clock differ by less than this share.
@@ -67,6 +68,7 @@ pub struct Stopwatch {
     events: RefCell<Vec<Event>>,
     /// What two events show around a kernel that does nothing.
     overhead_s: Cell<f64>,
+    lead_in_s: Cell<f64>,
     latest_hz: Cell<f64>,
     readings: RefCell<ClockReadings>,
     launches_per_sample: Cell<u64>,
@@ -83,6 +85,7 @@ impl Stopwatch {
             spans: Buffer::new(gpu, Placement::Device, SM_SLOTS as u64)?.into(),
             events: RefCell::default(),
             overhead_s: Cell::new(0.0),
+            lead_in_s: Cell::new(SHORT_LEAD_IN_S),
             latest_hz: Cell::new(1e9),
             readings: RefCell::default(),
             launches_per_sample: Cell::new(1),
@@ -94,7 +97,14 @@ impl Stopwatch {
     /// Measures the measurer, whose cost moves with the clocks, and takes a first reading.
     pub fn calibrate(&self) -> Result<()> {
         self.launches_per_sample.set(1);
-        let empty = self.laps(LONG_LEAD_IN_S, 8, |_| self.spin(0.0))?;
+        let mut queued_at = Vec::new();
+        let empty = self.laps(LONG_LEAD_IN_S, 8, |_| {
+            queued_at.push(Instant::now());
+            self.spin(0.0)
+        })?;
+        let launch = queued_at.windows(2).map(|pair| pair[1] - pair[0]).min().unwrap_or_default();
+        self.lead_in_s
+            .set((LAUNCHES_IN_LEAD_IN * launch.as_secs_f64()).clamp(SHORT_LEAD_IN_S, LONG_LEAD_IN_S));
         self.overhead_s.set(empty.seconds.into_iter().fold(f64::INFINITY, f64::min));
         self.read_clock_in_time().map(drop)
     }
@@ -132,10 +142,10 @@ impl Stopwatch {
     /// The time of each of `count` samples that `queue` puts into the stream, behind a probe.
     pub fn time(&self, count: usize, mut queue: impl FnMut(usize) -> Result<()>) -> Result<Vec<f64>> {
         if self.bare.get() {
-            return Ok(self.laps(LEAD_IN_S, count, queue)?.seconds);
+            return Ok(self.laps(self.lead_in_s.get(), count, queue)?.seconds);
         }
         let probe_first = |lap| if lap == 0 { self.spin(READING_S) } else { queue(lap - 1) };
-        let Laps { mut seconds, late_s } = self.laps(LEAD_IN_S, count + 1, probe_first)?;
+        let Laps { mut seconds, late_s } = self.laps(self.lead_in_s.get(), count + 1, probe_first)?;
         let lap = self.lap_of_probe(seconds.remove(0))?;
         if self.is_explained_by(late_s, lap) {
             self.read_clock_in_time()?;
@@ -150,7 +160,7 @@ impl Stopwatch {
     pub fn count_cycles(&self, mut queue: impl FnMut(Address<SmSpan>) -> Result<()>) -> Result<Lap> {
         let address = self.spans.borrow().address();
         self.spans.borrow().set_bytes(&self.stream, 0)?;
-        let Laps { seconds, late_s } = self.laps(LEAD_IN_S, 1, |_| queue(address))?;
+        let Laps { seconds, late_s } = self.laps(self.lead_in_s.get(), 1, |_| queue(address))?;
         let spans = self.spans.borrow_mut().read_all()?;
         let cycles = spans.iter().map(|span| span.end.saturating_sub(span.start)).max().unwrap_or(0);
         let lap = Lap { seconds: seconds[0], cycles };

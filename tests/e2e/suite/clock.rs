@@ -63,6 +63,12 @@ fn a_host_that_is_late_with_a_launch_is_no_throttle_and_hides_none() {
 }
 
 #[test]
+fn a_host_that_is_always_slow_adds_nothing_to_a_sample() {
+    let result = &quick_nano("--fault late-host").results("run reg --time 10ms --repeat 9", 0)[0];
+    assert_near(&result["metrics"]["best_time_s"], 0.01, 0.01);
+}
+
+#[test]
 fn strict_fails_a_clock_that_was_slower_or_faster() {
     for (fault, verdict) in [("throttle", "throttled"), ("fast-clock", "disturbed")] {
         let results =
