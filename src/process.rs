@@ -23,5 +23,6 @@ pub fn take_own_name() {
 pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
     let mut line = serde_json::to_vec(message)?;
     line.push(b'\n');
-    to.write_all(&line)
+    to.write_all(&line)?;
+    to.flush()
 }

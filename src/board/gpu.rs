@@ -48,6 +48,9 @@ impl Board {
         alias.or_else(|| self.gpu_node().map(|node| format!("{node}/device")))
     }
 
+    /// The most load that still counts as idle.
+    pub const IDLE_GPU_LOAD: f64 = 0.1;
+
     /// How busy the GPU is, from 0 to 1.
     pub fn gpu_load(&self) -> Option<f64> {
         let permille: u32 = self.dir(&self.gpu_device()?).number("load").ok()?;

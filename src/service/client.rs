@@ -13,6 +13,7 @@ use nix::unistd::{Gid, Group, Uid, User};
 
 use super::protocol::{self, FollowUp, Hello, Opening, Reply, Request, Status};
 use crate::error::{Exit, bad_input};
+use crate::process;
 use crate::record::RunId;
 use crate::run::Update;
 
@@ -30,7 +31,7 @@ pub struct Uplink(Arc<UnixStream>);
 
 impl Uplink {
     pub fn send(&self, message: &FollowUp) -> io::Result<()> {
-        protocol::send(&*self.0, message)
+        process::send(&*self.0, message)
     }
 
     /// Says that nothing more will be sent. Replies still arrive.
@@ -123,7 +124,7 @@ impl Client {
             return Err(bad_input!("the plan is larger than the service's limit of 1 MiB"));
         }
         // A service that refuses us may have hung up already, and its reply says why.
-        let _ = protocol::send(&*self.uplink.0, &opening);
+        let _ = process::send(&*self.uplink.0, &opening);
         match self.receive().context("no reply from the service")? {
             Message::Reply(Reply::Exit(outcome)) => {
                 let refusal = outcome.into_result().err().unwrap_or_else(|| anyhow!("the service hung up"));

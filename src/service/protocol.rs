@@ -181,11 +181,6 @@ pub fn encode(message: &impl Serialize) -> io::Result<String> {
     Ok(serde_json::to_string(message)? + "\n")
 }
 
-pub fn send(mut to: impl Write, message: &impl Serialize) -> io::Result<()> {
-    to.write_all(encode(message)?.as_bytes())?;
-    to.flush()
-}
-
 /// The next line, with its newline unless the input ended first; `None` at the end.
 pub fn read_line(from: &mut impl BufRead, limit: usize) -> io::Result<Option<String>> {
     let mut line = Vec::new();

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::protocol::{self, Reply};
 use crate::error::Exit;
+use crate::process;
 use crate::record::Task;
 use crate::run::exec::Report;
 use crate::run::{self, Job, Observer, Site, Update};
@@ -29,7 +30,7 @@ struct ToService;
 
 impl Observer for ToService {
     fn update(&mut self, update: &Update) -> io::Result<()> {
-        protocol::send(io::stdout(), update)
+        process::send(io::stdout(), update)
     }
 }
 
@@ -44,7 +45,7 @@ pub fn carry_out_order() -> Result<Exit> {
         Task::Exec => run::exec::record(job, &site, &mut ToService, reports, Some(exec_limit)),
         _ => run::supervise(job, &site, &mut ToService),
     };
-    protocol::send(io::stdout(), &Reply::Exit(result.into()))?;
+    process::send(io::stdout(), &Reply::Exit(result.into()))?;
     Ok(Exit::OK)
 }
 

@@ -19,7 +19,6 @@ const LEAST_MEMORY: ByteSize = ByteSize::mib(32);
 /// `stream`'s three arrays take 768 MiB at their usual size.
 const AMPLE_MEMORY: ByteSize = ByteSize::gib(1);
 const LEAST_DISK: ByteSize = ByteSize::mib(4);
-const IDLE_LOAD: f64 = 0.1;
 
 /// A mistake in a board file is a finding, so that the other checks still run.
 pub fn identify(sysroot: &Path) -> Result<(Board, Vec<Finding>)> {
@@ -135,7 +134,7 @@ pub fn memory(board: &Board) -> Finding {
 pub fn load(board: &Board) -> Finding {
     match board.gpu_load() {
         None => Finding::new("load", Health::Skipped, "sysfs doesn't show this GPU's load"),
-        Some(load) if load <= IDLE_LOAD => Finding::new("load", Health::Ok, "the GPU is idle"),
+        Some(load) if load <= Board::IDLE_GPU_LOAD => Finding::new("load", Health::Ok, "the GPU is idle"),
         Some(load) => Finding::new("load", Health::Warn, format!("the GPU is {:.0}% busy", load * 100.0))
             .fix("stop what uses it, or the results will be low; `sudo fuser -v /dev/nvmap` names it"),
     }

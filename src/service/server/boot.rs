@@ -18,7 +18,6 @@ use crate::record::{RunId, Task, Trigger};
 use crate::run::{self, Job};
 use crate::service::protocol::BootRun;
 
-const IDLE_LOAD: f64 = 0.1;
 /// A desktop that is starting draws in bursts, so one quiet reading proves nothing.
 const IDLE_TIME: Duration = Duration::from_secs(5);
 const LOOK_EVERY: Duration = Duration::from_millis(100);
@@ -100,7 +99,7 @@ pub fn wait_for_idle_gpu(board: &Board, limit: Duration, ticket: &Ticket) {
     let mut last_busy = began;
     // A GPU that hasn't been woken yet has no load to read, and the desktop may be about to wake it.
     while board.is_jetson() && last_busy.elapsed() < IDLE_TIME && ticket.stop_signal().is_none() {
-        if board.gpu_load().is_some_and(|load| load > IDLE_LOAD) {
+        if board.gpu_load().is_some_and(|load| load > Board::IDLE_GPU_LOAD) {
             last_busy = Instant::now();
         }
         if began.elapsed() > limit {

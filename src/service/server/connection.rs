@@ -14,6 +14,7 @@ use nix::unistd::Uid;
 use super::access::Peer;
 use super::{Service, lock, requests};
 use crate::error::{Exit, bad_input};
+use crate::process;
 use crate::service::protocol::{self, Hello, Opening, Outcome, Reply, Request};
 
 const MAX_CONNECTIONS: usize = 384;
@@ -90,7 +91,7 @@ pub struct Connection<'a> {
 pub fn start(service: &Arc<Service>, stream: UnixStream) -> io::Result<()> {
     let peer = Peer::of(&stream)?;
     stream.set_write_timeout(Some(TIME_TO_READ))?;
-    if protocol::send(&stream, &Reply::Hello(Hello::ours())).is_err() {
+    if process::send(&stream, &Reply::Hello(Hello::ours())).is_err() {
         return Ok(());
     }
     let Some(seat) = Seat::take(service, peer.uid) else {
@@ -108,7 +109,7 @@ pub fn start(service: &Arc<Service>, stream: UnixStream) -> io::Result<()> {
 
 /// Sends the last word, if anyone is still listening.
 pub fn hang_up(stream: &UnixStream, outcome: Outcome) {
-    let _ = protocol::send(stream, &Reply::Exit(outcome));
+    let _ = process::send(stream, &Reply::Exit(outcome));
     let _ = stream.shutdown(Shutdown::Both);
 }
 

@@ -13,10 +13,11 @@ use super::{Service, access, journal, logs};
 use crate::board::Hold;
 use crate::error::{Exit, bad_input};
 use crate::plan::Plan;
+use crate::process;
 use crate::record::store::Store;
 use crate::record::{RunId, Task, Trigger};
 use crate::run::{self, Job};
-use crate::service::protocol::{self, Hello, Outcome, Reply, Request, Status, Submission};
+use crate::service::protocol::{Hello, Outcome, Reply, Request, Status, Submission};
 
 const DONE: Outcome = Outcome { exit: Exit::OK, error: None };
 
@@ -31,7 +32,7 @@ pub fn answer(connection: Connection, request: Request) -> Result<Outcome> {
 }
 
 fn accept(connection: &Connection, run: &RunId, ahead: usize) -> Result<()> {
-    Ok(protocol::send(connection.stream, &Reply::Accepted { run: run.clone(), ahead })?)
+    Ok(process::send(connection.stream, &Reply::Accepted { run: run.clone(), ahead })?)
 }
 
 fn submit(connection: Connection, mut submission: Submission) -> Result<Outcome> {
@@ -90,7 +91,7 @@ fn status(connection: &Connection) -> Result<Outcome> {
     let (queue, recent) = connection.service.queue.status();
     let boot_run = connection.service.boot_run.clone();
     let status = Status { version: Hello::ours().version, boot_run, queue, recent };
-    protocol::send(connection.stream, &Reply::Status(status))?;
+    process::send(connection.stream, &Reply::Status(status))?;
     Ok(DONE)
 }
 
