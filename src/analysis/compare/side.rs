@@ -16,6 +16,8 @@ use crate::stats::median;
 const HOST_BOUND: [&str; 4] = ["launch", "square", "norm.pipeline", "transfer"];
 /// How far two like runs of those may differ when the CPU's clock is not pinned.
 const HOST_DRIFT: f64 = 0.35;
+/// The resolution of CUDA's events. A kernel of a few microseconds moves by a part of it from run to run.
+const EVENT_DRIFT_S: f64 = 0.5e-6;
 
 #[derive(Default)]
 pub struct Side {
@@ -97,7 +99,9 @@ fn drift(record: &Record) -> f64 {
     let on_gpu = record.device.as_ref().is_some_and(|device| device.kind == DeviceKind::Gpu);
     let cpu_pinned = record.clock.cpu.as_ref().is_some_and(|cpu| cpu.requested_hz.is_some());
     let host_bound = HOST_BOUND.iter().any(|name| record.bench.starts_with(name));
-    if on_gpu && host_bound && !cpu_pinned { HOST_DRIFT } else { 0.0 }
+    let of_host = if host_bound && !cpu_pinned { HOST_DRIFT } else { 0.0 };
+    let of_events = record.metrics.time_s.filter(|&time| time > 0.0).map_or(0.0, |time| EVENT_DRIFT_S / time);
+    if on_gpu { of_host + of_events } else { 0.0 }
 }
 
 impl Side {

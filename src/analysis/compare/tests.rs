@@ -151,6 +151,16 @@ fn a_case_timed_on_a_free_running_host_gets_more_room() {
 }
 
 #[test]
+fn a_fraction_of_a_microsecond_on_a_gpu_is_no_regression() {
+    let on_gpu = |seconds| Record {
+        device: Some(DeviceInfo { kind: DeviceKind::Gpu, ..DeviceInfo::default() }),
+        ..taking("norm.kernel", seconds)
+    };
+    assert_eq!(judged(on_gpu(7.0e-6), on_gpu(7.3e-6)), (Verdict::Unsure, 0));
+    assert_eq!(judged(on_gpu(7.0e-3), on_gpu(7.3e-3)), (Verdict::Slower, 1));
+}
+
+#[test]
 fn only_a_new_failure_is_a_regression() {
     let with = |status| Record { status, ..taking("a", 1.0) };
     for status in [Status::Wrong, Status::Crashed, Status::Hung, Status::Skipped] {
