@@ -5,10 +5,13 @@ use anyhow::Result;
 use super::{Length, ThreadState, WARM_UP, judge_threads, report_iterations};
 use crate::bench::harness::{Faults, Made, Outcome, Rig, Sample, Sections, Setup, WarpTotals, Workload};
 use crate::gpu::{Address, Buffer, Kernel, Lap, Shape, SmSpan, Source, source};
+use crate::stats;
 
 const SOURCE: Source = source!("micro");
 const SECTIONS: &[&str] = &["set_up", "steps", "read_clock", "store"];
 const DEFAULT_BLOCK: u32 = 256;
+/// An unpinned clock has dips, so its budget goes by the median of the warm-up's last readings.
+const READINGS_FOR_BUDGET: usize = 5;
 const TRIAL_ITERATIONS: u64 = 64;
 /// About what a wave of blocks takes to start, make its first steps and end.
 const LEAST_CYCLES_PER_WAVE: u64 = 4000;
@@ -39,6 +42,7 @@ struct Micro {
     pinned_hz: Option<u64>,
     /// The clock that the samples' budget goes by: the pin, or else what the warm-up measured.
     budget_hz: Option<f64>,
+    warm_up_hz: Vec<f64>,
     longest_cycles: u64,
     longest_iterations: u64,
     /// Of the latest sample.
@@ -71,6 +75,7 @@ pub fn set_up(setup: &mut Setup, rig: &'static Rig, name: &'static str) -> Made 
         length,
         pinned_hz: setup.conditions.pinned_hz,
         budget_hz: None,
+        warm_up_hz: Vec::new(),
         longest_cycles,
         longest_iterations: 1,
         counted_cycles: 0,
@@ -150,13 +155,16 @@ impl Micro {
 
 impl Workload for Micro {
     fn sample(&mut self, _count: usize) -> Result<Vec<Sample>> {
-        let hz = self.budget_hz.unwrap_or(self.clock_hz());
+        let settled = &self.warm_up_hz[self.warm_up_hz.len().saturating_sub(READINGS_FOR_BUDGET)..];
+        let hz = self.budget_hz.or(stats::median(settled)).unwrap_or(self.clock_hz());
         self.budget_hz = Some(hz);
         self.run(self.length, hz)
     }
 
     fn warm_up(&mut self, _count: usize) -> Result<Vec<Sample>> {
-        self.run(WARM_UP, self.clock_hz())
+        let samples = self.run(WARM_UP, self.clock_hz())?;
+        self.warm_up_hz.push(self.clock_hz());
+        Ok(samples)
     }
 
     fn is_wrong_already(&mut self) -> Result<bool> {
@@ -169,6 +177,7 @@ impl Workload for Micro {
 
     fn reset(&mut self) -> Result<()> {
         self.budget_hz = None;
+        self.warm_up_hz.clear();
         Ok(())
     }
 
