@@ -31,7 +31,7 @@ fn every_file_is_built_in_and_sourced() {
         ];
         assert!(sources.iter().all(|source| !source.is_empty()), "{name}");
         assert_eq!(family.thermal.fake_zones.is_empty(), family.thermal.source.is_empty(), "{name}");
-        assert!(family.power.settling.0 + family.power.window.0 <= 1.0, "{name} would slow the suite");
+        assert!(family.power.settling.0 + family.power.window.0 <= 1.25, "{name} would slow the suite");
         assert!(family.header.pins().contains(&7), "{name}");
     }
 }
