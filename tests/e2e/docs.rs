@@ -1,13 +1,13 @@
 //! The manual's commands run, and its links lead somewhere.
 
 use std::fs;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 
 use crate::support::{JETBENCH, Machine, SMALL, finish, repository};
 
-/// Commands with these words need a service, other boards or minutes, and have tests of their own.
-const RUN_ELSEWHERE: [&str; 6] = ["--host", "--detach", "watch", "check", "fleet-logs", "\"$before\""];
+/// Commands with these words need a service or minutes, and have tests of their own.
+const RUN_ELSEWHERE: [&str; 5] = ["--host", "--detach", "watch", "check", "\"$before\""];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
@@ -53,6 +53,9 @@ fn readers_board() -> Machine {
     for name in ["before.jsonl", "after.jsonl"] {
         let results = board.run(&format!("run reg {SMALL} --repeat 10 --format json")).expect(0).stdout;
         fs::write(board.path(name), results).unwrap();
+    }
+    for folder in ["logs", "before", "after", "fleet-logs"] {
+        symlink(board.state_dir().join("runs"), board.path(folder)).unwrap();
     }
     board
 }

@@ -46,27 +46,3 @@ fn the_manual_names_every_key_of_a_plan_and_field_of_a_result() {
         }
     }
 }
-
-/// But for the sweeps, which need a board.
-#[test]
-fn the_manuals_commands_work_as_written() {
-    let run = |id: &str, seq: u64| {
-        log(json!({"run": id, "run_seq": seq, "board": {"id": id}}), &[result("a", 1.0)])
-    };
-    let machine = machine_with(&[
-        ("state/runs/a.jsonl", &run("a", 1)),
-        ("state/runs/b.jsonl", &run("b", 2)),
-        ("state/runs/c.jsonl", &run("c", 3)),
-    ]);
-    for folder in ["logs", "before", "after"] {
-        std::os::unix::fs::symlink("state/runs", machine.path(folder)).unwrap();
-    }
-    let pages = read("docs/formats.md") + &read("docs/analysis.md");
-    let blocks = pages.split("```sh\n").skip(1).filter_map(|block| block.split("```").next());
-    let commands: Vec<_> =
-        blocks.flat_map(str::lines).filter_map(|line| line.strip_prefix("jetbench ")).collect();
-    assert!(commands.len() > 10);
-    for command in commands {
-        machine.run(command.split(['|', '>']).next().unwrap()).expect(0);
-    }
-}
