@@ -68,12 +68,20 @@ def counters(sitting: Sitting) -> None:
     )
 
 
+def furthest_from_median(figures: list[float]) -> float:
+    return max(abs(figure / statistics.median(figures) - 1) for figure in figures)
+
+
 def repeatability(sitting: Sitting) -> None:
     runs = [sitting.by_bench("") for _ in range(10)]
     for bench in (bench for bench in runs[0] if bench.startswith(("stream", "fma"))):
-        rates = [rate(run[bench]) for run in runs]
-        furthest = max(abs(each / statistics.median(rates) - 1) for each in rates)
-        sitting.judge(f"{bench}, furthest of ten from their median", f"{furthest:.2%}", furthest <= 0.005)
+        furthest = furthest_from_median([rate(run[bench]) for run in runs])
+        figure = f"{furthest:.2%}"
+        if bench.startswith("fma"):
+            # No one pins this card's clock, which may move by a step between runs.
+            per_cycle = [rate(run[bench]) / run[bench]["clock"]["measured_hz"] for run in runs]
+            figure += f"; per cycle {furthest_from_median(per_cycle):.2%}"
+        sitting.judge(f"{bench}, furthest of ten from their median", figure, furthest <= 0.005)
     ids = [run["reg"]["run"] for run in runs]
     slower = []
     for old, new in zip(ids, ids[1:] + ids[:1], strict=True):
