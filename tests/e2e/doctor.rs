@@ -111,7 +111,7 @@ fn reading_the_clocks_needs_no_access_to_the_gpu() {
     let machine = Machine::board("xavier-nx --fault gpu-denied --fault read-only");
     assert_eq!(machine.results("clocks", 0)[0]["gpu"]["node"], "17000000.gv11b");
     let table = machine.run("doctor").expect(3).stdout;
-    assert!(table.contains("group video") && table.contains("Not ready"), "{table}");
+    assert!(table.contains("usermod -aG") && table.contains("Not ready"), "{table}");
 }
 
 #[test]

@@ -43,7 +43,7 @@ fn a_jetson_whose_driver_fails_does_not_fall_back_to_the_cpu() {
         ("--fault no-device", &["cuInit", "100"][..]),
         ("--fault broken-driver", &["cuInit", "999"]),
         ("--fault broken-driver=12345", &["cuInit", "12345"]),
-        ("--fault gpu-denied", &["/dev/nv", "video"]),
+        ("--fault gpu-denied", &["/dev/nv", "usermod -aG"]),
         ("--fault no-jit", &["221", "libnvidia-ptxjitcompiler.so.1", "nvidia-l4t-3d-core"]),
         ("--set cuda.max_ptx=63", &["218", "JIT log", "6.5"]),
     ] {
@@ -57,7 +57,7 @@ fn a_jetson_whose_driver_fails_does_not_fall_back_to_the_cpu() {
 fn what_needs_no_gpu_works_without_access_to_it() {
     let machine = quick_nano("--fault gpu-denied");
     machine.run("clocks").expect(0);
-    machine.run("list").expect(0).says(&["no GPU is listed", "video"]);
+    machine.run("list").expect(0).says(&["no GPU is listed", "usermod -aG"]);
     assert_all(&machine.results(&format!("run square {SMALL} --device cpu"), 0), "/device/kind", "cpu");
 }
 
