@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 
 use crate::error::bad_input;
 use crate::record::{Line, Status};
-use crate::run::{Session, Update};
+use crate::run::Session;
 
-/// The cases that are `ok` already. They are shown again, so that the sweep's advice covers every clock.
+/// The cases that are `ok` already.
 pub fn take_in_earlier_results(
     session: &mut Session,
     cases: &[String],
@@ -36,7 +36,6 @@ pub fn take_in_earlier_results(
             session.judge_strictly(record);
             finished.insert(record.case.clone());
         }
-        session.tell(Update::Line(line))?;
     }
     Ok(finished)
 }
