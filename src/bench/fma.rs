@@ -151,6 +151,8 @@ struct Fma<T> {
     out: Buffer<T>,
     loops: u64,
     expected: Vec<T>,
+    /// Found since the last check.
+    faults: Faults,
 }
 
 fn set_up<T: Operand>(setup: &mut Setup, rig: &'static Rig) -> Made {
@@ -178,9 +180,10 @@ fn set_up<T: Operand>(setup: &mut Setup, rig: &'static Rig) -> Made {
         out: Buffer::new(rig.gpu, placement, shape.threads() * VALUES_PER_THREAD)?,
         loops: 0,
         expected: Vec::new(),
+        faults: Faults::default(),
     };
-    fma.loops = Rig::enough_for(LAUNCH_S, 1 << 20, |loops| Ok(fma.launch(loops)?.seconds))?;
-    fma.expected = turned(fma.loops * TURNS_PER_LOOP);
+    let loops = Rig::enough_for(LAUNCH_S, 1 << 20, |loops| fma.checked_trial(loops))?;
+    fma.set_loops(loops);
     setup.launches_as(shape);
     setup.param("multiply_adds_per_thread", fma.multiply_adds_per_thread());
     Ok(Box::new(fma))
@@ -204,8 +207,21 @@ impl<T: Operand> Fma<T> {
         self.loops * TURNS_PER_LOOP * VALUES_PER_THREAD
     }
 
-    fn launch(&self, loops: u64) -> Result<Lap> {
-        let (watch, (forth, back)) = (&self.rig.watch, T::factors());
+    fn set_loops(&mut self, loops: u64) {
+        if loops != self.loops {
+            (self.loops, self.expected) = (loops, turned(loops * TURNS_PER_LOOP));
+        }
+    }
+
+    fn checked_trial(&mut self, loops: u64) -> Result<f64> {
+        self.set_loops(loops);
+        let seconds = self.launch()?.seconds;
+        self.faults = self.check()?;
+        Ok(seconds)
+    }
+
+    fn launch(&self) -> Result<Lap> {
+        let (watch, loops, (forth, back)) = (&self.rig.watch, self.loops, T::factors());
         let (out, seeds) = (self.out.address(), self.seeds.address());
         watch.count_cycles(|spans| {
             self.kernel.launch(&watch.stream, self.shape, Args { out, seeds, spans, loops, forth, back })
@@ -216,18 +232,21 @@ impl<T: Operand> Fma<T> {
 impl<T: Operand> Workload for Fma<T> {
     fn sample(&mut self, _count: usize) -> Result<Vec<Sample>> {
         let operations = self.shape.threads() * self.multiply_adds_per_thread() * T::OPERATIONS;
-        Ok(vec![Sample::new(self.launch(self.loops)?.seconds, operations as f64)])
+        Ok(vec![Sample::new(self.launch()?.seconds, operations as f64)])
     }
 
     fn check(&mut self) -> Result<Faults> {
         let expected = &self.expected;
-        Faults::in_buffer(&mut self.out, |index, actual| {
-            Faults::unless_equal(expected[index as usize % expected.len()].bits(), actual.bits())
+        std::mem::take(&mut self.faults).or_else(|| {
+            Faults::in_buffer(&mut self.out, |index, actual| {
+                Faults::unless_equal(expected[index as usize % expected.len()].bits(), actual.bits())
+            })
         })
     }
 
     fn is_wrong_already(&mut self) -> Result<bool> {
-        Ok(self.check()?.count > 0)
+        self.faults = self.check()?;
+        Ok(self.faults.count > 0)
     }
 
     fn reset(&mut self) -> Result<()> {

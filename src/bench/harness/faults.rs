@@ -69,6 +69,11 @@ impl Faults {
         self.first.truncate(KEPT);
     }
 
+    /// These, or else what `check` finds. The first wrong launch stands, so a lasting fault counts once.
+    pub fn or_else(self, check: impl FnOnce() -> Result<Self>) -> Result<Self> {
+        if self.count > 0 { Ok(self) } else { check() }
+    }
+
     pub fn and(mut self, other: Self) -> Self {
         self.add(other);
         self

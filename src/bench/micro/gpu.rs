@@ -84,8 +84,9 @@ pub fn set_up(setup: &mut Setup, rig: &'static Rig, name: &'static str) -> Made 
     };
     if let Length::Iterations(_) = length {
         let trial = TRIAL_ITERATIONS.min(largest_grid / grid);
-        let lap = micro.launch(micro.kernel, Args { iterations: trial, ..micro.arguments(0) })?;
-        micro.longest_iterations = (longest_cycles * trial / lap.cycles.max(1)).max(1);
+        micro.longest_iterations = trial;
+        micro.run(Length::Iterations(trial), micro.clock_hz())?;
+        micro.longest_iterations = (longest_cycles * trial / micro.counted_cycles.max(1)).max(1);
     }
     Ok(Box::new(micro))
 }

@@ -57,10 +57,23 @@ pub fn set_up<T: Real>(setup: &mut Setup, rig: &'static Rig, op: Op) -> Made {
         x: rig.filled(placement, size, x_at)?,
         y: op.reads_y().then(|| rig.filled(placement, size, y_at)).transpose()?,
     };
-    let tiling = rig.fastest(tilings, |tiling| arrays.queue(rig, tiling))?;
+    // A soak counts on every launch of `nstream` being checked, so its trials are too.
+    let checks_trials = op == Op::Nstream && tilings.len() > 1;
+    if checks_trials {
+        arrays.out.set_bytes(&rig.watch.stream, op.blank_byte())?;
+    }
+    let mut launches = 0;
+    let tiling = rig.fastest(tilings, |tiling| {
+        launches += 1;
+        arrays.queue(rig, tiling)
+    })?;
     tiling.describe(setup);
     let timing = setup.work.timing;
-    Ok(Box::new(Map { rig, op, arrays, tiling, timing, bytes_moved, launches: 0, faults: Faults::default() }))
+    let mut map = Map { rig, op, arrays, tiling, timing, bytes_moved, launches, faults: Faults::default() };
+    if checks_trials {
+        map.faults = map.check()?;
+    }
+    Ok(Box::new(map))
 }
 
 impl<T: Real> Arrays<T> {
@@ -88,9 +101,9 @@ impl<T: Real> Workload for Map<T> {
 
     fn check(&mut self) -> Result<Faults> {
         let (op, launches) = (self.op, self.launches);
-        let found =
-            Faults::in_buffer(&mut self.arrays.out, |index, &actual| op.judge(launches, index, actual))?;
-        Ok(std::mem::take(&mut self.faults).and(found))
+        std::mem::take(&mut self.faults).or_else(|| {
+            Faults::in_buffer(&mut self.arrays.out, |index, &actual| op.judge(launches, index, actual))
+        })
     }
 
     fn reset(&mut self) -> Result<()> {

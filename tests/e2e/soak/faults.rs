@@ -10,6 +10,7 @@ fn injected(machine: &Machine) -> usize {
 fn soak_past(machine: &Machine, args: &str, faults: usize) -> Value {
     let soak = Going::start(machine, args);
     wait_until("all faults have struck", || injected(machine) == faults);
+    wait_until("all faults are logged", || lines(machine, "kind", "event").len() >= faults);
     wait_for_right_rounds(machine, 6);
     assert!(soak.end(machine, Some(Signal::SIGINT)).expect(130).stdout.contains("The soak FAILED"));
     last_line(machine)["soak"].take()
@@ -43,9 +44,18 @@ fn each_injected_fault_is_counted_once_and_the_load_goes_on() {
 #[test]
 fn no_later_launch_of_the_default_load_hides_a_wrong_one() {
     for bench in ["fma.f32", "shm", "glb", "stream.nstream --size 4096 --block 128"] {
-        let machine = Machine::board("nano --fault corrupt=60");
+        let machine = Machine::board("nano --fault corrupt=100");
         let summary = soak_past(&machine, &format!("{ENDLESS} {bench} --grid 1"), 1);
         assert_eq!(summary["rounds"]["wrong"], 1, "{bench}");
+    }
+}
+
+#[test]
+fn a_wrong_trial_launch_in_the_set_up_counts_too() {
+    for bench in ["fma.f32", "reg --iterations 100", "stream.nstream --size 4096 --block 128"] {
+        let machine = Machine::board("nano --fault corrupt=1");
+        machine.run(&format!("soak --duration 0.3s {bench} --grid 1")).expect(1);
+        assert_eq!(last_line(&machine)["soak"]["failures"], json!(["1 silently wrong round"]), "{bench}");
     }
 }
 
