@@ -2,7 +2,9 @@
 
 use serde_json::Value;
 
-use crate::record::{BoardInfo, Clock, DeviceInfo, DeviceKind, Event, Origin, Record, Start, Trigger, word};
+use crate::record::{
+    BoardInfo, Clock, DeviceInfo, DeviceKind, Event, Origin, Record, SoakSummary, Start, Trigger, word,
+};
 use crate::text::si;
 pub use crate::text::{count, duration};
 
@@ -85,6 +87,29 @@ pub fn short_case(case: &str) -> String {
     let chosen =
         clocks.split_whitespace().filter(|clock| !clock.ends_with("=max") && !clock.ends_with("=keep"));
     [subject].into_iter().chain(chosen).collect::<Vec<_>>().join(" ")
+}
+
+/// What a soak's last line says, by name.
+pub fn soak_facts(soak: &SoakSummary) -> Vec<(&'static str, String)> {
+    let rounds = soak.rounds;
+    let rounds = format!(
+        "{} right, {} wrong, {} crashed, {} hung, {} throttled",
+        rounds.right, rounds.wrong, rounds.crashed, rounds.hung, rounds.throttled
+    );
+    let warming = soak.warming_c_per_s.map_or_else(String::new, |rate| {
+        format!(", but still rising by {:.2}°C a minute: soak for longer", rate * 60.0)
+    });
+    let facts = [
+        ("rounds", Some(rounds)),
+        ("reboots", Some(soak.reboots.to_string())),
+        ("first throttled after", soak.first_throttle_s.map(duration)),
+        ("steady temperature", soak.steady_c.map(|degrees| celsius(degrees) + &warming)),
+        ("highest temperature", soak.max_c.map(celsius)),
+        ("steady clock", soak.steady_hz.map(megahertz)),
+        ("lowest clock", soak.lowest_hz.map(megahertz)),
+        ("lowest input voltage", soak.min_input_v.map(volts)),
+    ];
+    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 pub fn event(event: &Event) -> String {

@@ -1,6 +1,7 @@
 //! The machine as sysfs shows it: what it is, its clocks and how to pin them, its sensors and header.
 
 mod capture;
+mod clock_status;
 mod clocks;
 pub mod family;
 mod gpu;
@@ -19,7 +20,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use clocks::{ClockPoint, ClockReading, ClockStatus, Domain, Sweep};
+pub use clock_status::ClockStatus;
+pub use clocks::{ClockPoint, ClockReading, Domain, Sweep};
 pub use family::Family;
 pub use pins::Hold;
 use sysfs::Dir;

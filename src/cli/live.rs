@@ -9,7 +9,6 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::print::{self, Results};
 use super::{Format, Global};
 use crate::analysis::figures;
-use crate::analysis::report::soak_facts;
 use crate::error::Exit;
 use crate::record::{End, Event, Line, RunId, RunVerdict, SoakSummary, Task};
 use crate::run::{Observer, Update};
@@ -151,7 +150,7 @@ impl Live {
 
 /// A soak's figures, after a blank line.
 pub fn soak_lines(soak: &SoakSummary) -> impl Iterator<Item = String> {
-    let facts = soak_facts(soak).into_iter().map(|(name, value)| format!("{name:22} {value}"));
+    let facts = figures::soak_facts(soak).into_iter().map(|(name, value)| format!("{name:22} {value}"));
     [String::new()].into_iter().chain(facts)
 }
 

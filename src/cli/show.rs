@@ -7,7 +7,7 @@ use anyhow::Result;
 
 use super::print::{self, Results};
 use super::{Format, Global};
-use crate::analysis::report::soak_facts;
+use crate::analysis::figures::soak_facts;
 use crate::analysis::runs::{Run, Runs};
 use crate::analysis::sweep::Sweep;
 use crate::error::{Exit, bad_input};

@@ -10,7 +10,6 @@ mod sweeps;
 mod tables;
 mod timeline;
 
-pub use soak::facts as soak_facts;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 

@@ -9,7 +9,7 @@ use super::chart::{Chart, Series, power_caption};
 use super::html;
 use crate::analysis::figures;
 use crate::analysis::runs::{Run, is_off_clock};
-use crate::record::{Record, SoakSummary};
+use crate::record::Record;
 
 #[derive(Default)]
 pub struct Soaks(BTreeMap<usize, Vec<Interval>>);
@@ -98,27 +98,4 @@ impl Soaks {
         ];
         Ok(html::grid(&charts.concat()))
     }
-}
-
-/// What a soak's last line says, by name.
-pub fn facts(soak: &SoakSummary) -> Vec<(&'static str, String)> {
-    let rounds = soak.rounds;
-    let rounds = format!(
-        "{} right, {} wrong, {} crashed, {} hung, {} throttled",
-        rounds.right, rounds.wrong, rounds.crashed, rounds.hung, rounds.throttled
-    );
-    let warming = soak.warming_c_per_s.map_or_else(String::new, |rate| {
-        format!(", but still rising by {:.2}°C a minute: soak for longer", rate * 60.0)
-    });
-    let facts = [
-        ("rounds", Some(rounds)),
-        ("reboots", Some(soak.reboots.to_string())),
-        ("first throttled after", soak.first_throttle_s.map(figures::duration)),
-        ("steady temperature", soak.steady_c.map(|celsius| figures::celsius(celsius) + &warming)),
-        ("highest temperature", soak.max_c.map(figures::celsius)),
-        ("steady clock", soak.steady_hz.map(figures::megahertz)),
-        ("lowest clock", soak.lowest_hz.map(figures::megahertz)),
-        ("lowest input voltage", soak.min_input_v.map(figures::volts)),
-    ];
-    facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }

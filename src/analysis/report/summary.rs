@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::html::{self, escape};
-use super::soak;
 use crate::analysis::figures;
 use crate::analysis::runs::{Run, Runs};
 use crate::analysis::sweep::Advice;
@@ -66,8 +65,11 @@ pub fn html(runs: &Runs, peaks: &Peaks, advice: &[(usize, Advice)]) -> String {
         );
         let caveat =
             run.caveat().map(|caveat| format!("<p class=\"caveat\">{caveat}</p>")).unwrap_or_default();
-        let soak =
-            run.end.as_ref().and_then(|end| end.soak.as_ref()).map(|soak| html::facts(soak::facts(soak)));
+        let soak = run
+            .end
+            .as_ref()
+            .and_then(|end| end.soak.as_ref())
+            .map(|soak| html::facts(figures::soak_facts(soak)));
         format!(
             "<div class=\"card\"><h3>{heading}</h3>{caveat}<p class=\"{}\">{}</p>{}{}{}</div>\n",
             tone(run),

@@ -4,7 +4,6 @@ mod clock;
 pub(super) mod forced;
 mod reader;
 pub(super) mod scaler;
-mod status;
 pub(super) mod sweep;
 
 use std::fmt;
@@ -13,7 +12,6 @@ use serde::{Deserialize, Serialize};
 
 pub(super) use clock::{Clock, Control};
 pub use reader::ClockReading;
-pub use status::ClockStatus;
 pub use sweep::{ClockPoint, Sweep};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +45,6 @@ impl fmt::Display for Domain {
 }
 
 /// The highest of the ascending `steps` that is within `limit`, or the lowest if none is.
-fn snap_down(steps: &[u64], limit: u64) -> u64 {
+pub(super) fn snap_down(steps: &[u64], limit: u64) -> u64 {
     steps.iter().rev().find(|&&step| step <= limit).or(steps.first()).copied().unwrap_or(limit)
 }

@@ -3,11 +3,11 @@
 use anyhow::Result;
 use serde::Serialize;
 
-use super::scaler::Scaler;
-use super::{Clock, Control, Domain, snap_down, sweep};
-use crate::board::Board;
-use crate::board::pins::journal::Journal;
-use crate::board::power_mode::PowerMode;
+use super::Board;
+use super::clocks::scaler::Scaler;
+use super::clocks::{Clock, Control, Domain, snap_down, sweep};
+use super::pins::journal::Journal;
+use super::power_mode::PowerMode;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct ClockStatus {
