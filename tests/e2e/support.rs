@@ -83,6 +83,8 @@ impl Machine {
             .env("JETBENCH_STATE_DIR", self.state_dir())
             .env("JETBENCH_SOCKET", self.path("socket"))
             .env("HOME", self.dir.path())
+            // bash warns on stderr of a locale that isn't installed.
+            .env("LC_ALL", "C")
             .env_remove("XDG_STATE_HOME")
             .env_remove("SUDO_UID")
             .current_dir(self.dir.path())

@@ -1,13 +1,16 @@
 //! What the command is given, and what comes back from it.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, Permissions};
 use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
 
+use nix::fcntl::{OFlag, open};
+use nix::pty::{self, PtyMaster};
+use nix::sys::stat::Mode;
 use nix::unistd::{Uid, User, setsid};
 
 use super::{FAMILY, UNPINNED, ended, nano_limits, survivors, with_script};
@@ -140,15 +143,18 @@ fn under_sudo_the_command_runs_as_the_person_who_asked() {
 }
 
 /// Starts `jetbench` as the foreground job of a terminal, and returns that terminal's keyboard.
-fn on_a_terminal(machine: &Machine, args: &str) -> (Child, File) {
-    let terminal = nix::pty::openpty(None, None).unwrap();
+fn on_a_terminal(machine: &Machine, args: &str) -> (Child, PtyMaster) {
+    // Not `openpty`, whose descriptors the children of other tests would inherit.
+    let flags = OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC;
+    let keyboard = pty::posix_openpt(flags).unwrap();
+    pty::grantpt(&keyboard).and_then(|()| pty::unlockpt(&keyboard)).unwrap();
     let mut command = machine.jetbench(args);
-    command.stdin(terminal.slave);
+    command.stdin(open(pty::ptsname_r(&keyboard).unwrap().as_str(), flags, Mode::empty()).unwrap());
     // SAFETY: both calls are async-signal-safe, and the request takes its argument by value.
     unsafe {
         command.pre_exec(|| Ok(setsid().map(|_| nix::libc::ioctl(0, nix::libc::TIOCSCTTY, 0)).map(drop)?))
     };
-    (command.spawn().unwrap(), terminal.master.into())
+    (command.spawn().unwrap(), keyboard)
 }
 
 #[test]

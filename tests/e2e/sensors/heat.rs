@@ -37,7 +37,8 @@ fn zones_that_block_cost_a_note_and_leave_the_power() {
 #[test]
 fn the_temperature_is_the_highest_of_the_window() {
     let machine = Machine::board("nano --fault overheat=80 --set thermal.overheat_lag_s=0");
-    let command = "cd root/.virtual/faults; : > busy-gpu; sleep 3; rm busy-gpu; sleep 0.5";
+    // On the slowest host, a zone's first reading comes after 5 s.
+    let command = "cd root/.virtual/faults; : > busy-gpu; sleep 6; rm busy-gpu; sleep 0.5";
     assert_near(&measured(&machine, &format!("-- sh -c '{command}'"))["thermal"]["gpu_c"], 80.0, 0.01);
 }
 
