@@ -33,13 +33,14 @@ pub fn start_up(board: &Board, state_dir: &Path, ledger: &Ledger, queue: &Queue)
     let resumed = if let Settled::Resume(job) = settled { Some(*job) } else { None };
 
     let (mut boot_run, mut boot_job) = match (new_boot, before.unfinished) {
-        (false, _) => (before.boot_run, None),
+        (false, _) if !before.boot_run_is_due => (before.boot_run, None),
         (true, Some(id)) if boot_run_was_cut => (held_back(id), None),
-        (true, _) => plan_boot_run(board),
+        _ => plan_boot_run(board),
     };
     let noted = ledger.change(|entries| {
         entries.boot_id = boot_id;
         entries.boot_run = boot_run.clone();
+        entries.boot_run_is_due = boot_job.is_some();
         entries.unfinished = resumed.as_ref().map(|job| job.id.clone());
     });
     // Without the note, a run that takes the board down would be started again at each boot.
@@ -52,7 +53,7 @@ pub fn start_up(board: &Board, state_dir: &Path, ledger: &Ledger, queue: &Queue)
         if ["none", "started"].contains(&boot_run.state.as_str()) { journal::info } else { journal::warn };
     tell(format!("boot run: {}", boot_run.message));
     for job in resumed.into_iter().chain(boot_job) {
-        if let Err(error) = queue.add(job) {
+        if let Err(error) = queue.add(job, None) {
             journal::warn(format!("{error:#}"));
         }
     }

@@ -20,6 +20,8 @@ pub struct Entries {
     /// The boot in which the service last started.
     pub boot_id: Option<String>,
     pub boot_run: BootRun,
+    /// It was queued, and its turn has not come.
+    pub boot_run_is_due: bool,
     /// The run that was in progress, or that is to be carried on.
     pub unfinished: Option<RunId>,
 }

@@ -18,11 +18,13 @@ const DEFAULT_MAX_REBOOTS: u64 = 3;
 
 /// What took a run's supervisor away.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Cut {
+pub enum Cut<'a> {
     Reboot,
     /// The service stopped or died, and the board stayed up.
     Restart,
     Crash,
+    /// A soak was to carry on, and could not, for this cause.
+    NotResumed(&'a str),
 }
 
 pub enum Settled {
@@ -57,7 +59,7 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
     let (mut log, lines) = RunLog::reopen(state_dir, id)?;
     let Some(Line::Start(start)) = lines.first() else { return Ok(Settled::Ended) };
     let job = resumption(id.clone(), start)?;
-    let resumable = survives_reboots(&job) && cut != Cut::Crash;
+    let resumable = survives_reboots(&job) && matches!(cut, Cut::Reboot | Cut::Restart);
     // An orderly shutdown cancels the run, and a soak that outlives reboots outlives those too.
     if let Some(Line::End(end)) = lines.last()
         && !(resumable && end.reason == EndReason::Cancelled)
@@ -68,11 +70,11 @@ fn try_to_settle(board: &Board, state_dir: &Path, id: &RunId, cut: Cut) -> Resul
     let mut reboots =
         lines.iter().filter(|line| matches!(line, Line::Event(it) if it.event == "reboot")).count();
     let mut message = match cut {
-        Cut::Reboot => "the board rebooted in mid-run",
-        Cut::Restart => "the service was killed in mid-run",
-        Cut::Crash => "the run's supervisor was killed",
-    }
-    .to_owned();
+        Cut::Reboot => "the board rebooted in mid-run".into(),
+        Cut::Restart => "the service was killed in mid-run".into(),
+        Cut::Crash => "the run's supervisor was killed".into(),
+        Cut::NotResumed(why) => format!("the soak could not carry on: {why}"),
+    };
     if cut == Cut::Reboot {
         reboots += 1;
         let stamp = log.stamp(board.boot());

@@ -37,7 +37,7 @@ impl State {
 }
 
 impl Queue {
-    pub fn add(&self, job: Job) -> Result<Arc<Ticket>> {
+    pub fn add(&self, job: Job, wait_limit: Option<Duration>) -> Result<Arc<Ticket>> {
         let mut state = lock(&self.state);
         ensure!(!state.closed, "the service is stopping: try again when it is back");
         ensure!(
@@ -48,7 +48,7 @@ impl Queue {
         let asker = job.origin.user.as_deref().unwrap_or("a user with no name");
         let (task, trigger) = (record::word(job.task), record::word(job.origin.trigger));
         journal::info(format!("{} queued: {task} for {asker} ({trigger})", job.id));
-        let ticket = Arc::new(Ticket::new(job));
+        let ticket = Arc::new(Ticket::new(job, wait_limit));
         state.tickets.push_back(Arc::clone(&ticket));
         self.changed.notify_all();
         Ok(ticket)

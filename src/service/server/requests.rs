@@ -12,7 +12,7 @@ use super::watch::{self, Role};
 use super::{Service, access, journal, logs};
 use crate::board::Hold;
 use crate::error::{Exit, bad_input};
-use crate::plan::Plan;
+use crate::plan::{Plan, Seconds};
 use crate::process;
 use crate::record::store::Store;
 use crate::record::{RunId, Task, Trigger};
@@ -44,10 +44,11 @@ fn submit(connection: Connection, mut submission: Submission) -> Result<Outcome>
         Some(run) => resumed_job(&connection, &run, submission.task)?,
         None => new_job(&connection, &mut submission)?,
     };
-    let ticket = service.queue.add(job)?;
-    if let Some(limit) = submission.wait {
+    let wait_limit = submission.wait.map(Seconds::duration);
+    let ticket = service.queue.add(job, wait_limit)?;
+    if let Some(limit) = wait_limit {
         let (service, ticket) = (Arc::clone(service), Arc::clone(&ticket));
-        thread::Builder::new().spawn(move || service.queue.limit_wait(&ticket, limit.duration()))?;
+        thread::Builder::new().spawn(move || service.queue.limit_wait(&ticket, limit))?;
     }
     // A client that has left already is noticed while following, and that ends its `exec`.
     let _ = accept(&connection, &ticket.job.id, service.queue.ahead_of(&ticket));

@@ -6,6 +6,8 @@ use std::os::unix::fs::lchown;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Stdio};
+use std::thread::sleep;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
@@ -17,12 +19,15 @@ use super::logs::{self, Cut};
 use super::queue::cancelled_early;
 use super::ticket::Ticket;
 use super::{Service, boot, journal};
+use crate::board::{Board, pins};
 use crate::error::Exit;
 use crate::process::this_program;
 use crate::record::Trigger;
-use crate::run::Account;
+use crate::run::{Account, Update};
 use crate::service::protocol::{self, Outcome};
 use crate::service::supervisor::Order;
+
+const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// As much of a supervisor's message as the service needs. Clients get its text untouched.
 #[derive(Deserialize)]
@@ -37,20 +42,48 @@ enum Heard {
 pub fn work_through_queue(service: &Service) {
     while let Some(ticket) = service.queue.first() {
         let job = &ticket.job;
-        if job.origin.trigger == Trigger::Boot && !job.resume {
+        let is_boot_run = job.origin.trigger == Trigger::Boot && !job.resume;
+        let is_service_stopping = || ticket.stop_signal() == Some(Signal::SIGTERM);
+        if is_boot_run {
             boot::wait_for_idle_gpu(&service.board, service.settings.boot_wait.duration(), &ticket);
+        }
+        wait_for_free_board(&service.board, &ticket);
+        if is_boot_run && !is_service_stopping() {
+            warn_if_failed(service.ledger.change(|entries| entries.boot_run_is_due = false));
         }
         let outcome = match ticket.stop_signal() {
             Some(signal) => cancelled_early(signal),
             None => carry_out(service, &ticket).unwrap_or_else(|error| Err(error).into()),
         };
-        if !(ticket.stop_signal() == Some(Signal::SIGTERM) && logs::survives_reboots(job)) {
+        if !(is_service_stopping() && logs::survives_reboots(job)) {
+            if let Some(why) = outcome.error.as_deref().filter(|_| job.resume && logs::survives_reboots(job))
+            {
+                logs::settle(&service.board, &service.site.state_dir, &job.id, Cut::NotResumed(why));
+            }
             warn_if_failed(service.ledger.change(|entries| entries.unfinished = None));
         }
         if job.origin.trigger != Trigger::Person {
             warn_if_failed(logs::prune(&service.site.state_dir, service.settings.size_cap.elements(1)));
         }
         service.queue.finish(&ticket, outcome);
+    }
+}
+
+/// Waits out a run that was made without the service. Past `--wait`, the supervisor says who has the board.
+fn wait_for_free_board(board: &Board, ticket: &Ticket) {
+    let mut told = None;
+    while let Some(holder) = pins::holder(board)
+        && ticket.stop_signal().is_none()
+        && !ticket.is_overdue()
+    {
+        let doing = format!("waiting for the board: {holder} holds it");
+        if told.replace(holder.clone()) != Some(holder) {
+            protocol::encode(&Update::Note(doing.clone()))
+                .iter()
+                .for_each(|it| ticket.feed.push(Kind::Other, it));
+        }
+        ticket.set_doing(doing);
+        sleep(LOOK_EVERY);
     }
 }
 

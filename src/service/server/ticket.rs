@@ -20,6 +20,9 @@ pub const TIME_TO_STOP: Duration = Duration::from_secs(15);
 pub struct Ticket {
     pub job: Job,
     pub feed: Feed,
+    submitted: Instant,
+    /// From `--wait`.
+    wait_limit: Option<Duration>,
     orders: Mutex<Orders>,
     progress: Mutex<Progress>,
 }
@@ -40,15 +43,24 @@ struct Progress {
 }
 
 impl Ticket {
-    pub fn new(job: Job) -> Self {
-        let progress =
-            Mutex::new(Progress { since: Instant::now(), doing: None, supervisor: None, stop: None });
-        Self { job, feed: Feed::default(), orders: Mutex::new(Orders::Early(String::new())), progress }
+    pub fn new(job: Job, wait_limit: Option<Duration>) -> Self {
+        let (submitted, orders) = (Instant::now(), Mutex::new(Orders::Early(String::new())));
+        let progress = Mutex::new(Progress { since: submitted, doing: None, supervisor: None, stop: None });
+        Self { job, feed: Feed::default(), submitted, wait_limit, orders, progress }
     }
 
     /// Its turn has come.
     pub fn begin(&self) {
         lock(&self.progress).since = Instant::now();
+    }
+
+    /// True until it has a supervisor.
+    pub fn is_waiting(&self) -> bool {
+        matches!(*lock(&self.orders), Orders::Early(_))
+    }
+
+    pub fn is_overdue(&self) -> bool {
+        self.wait_limit.is_some_and(|limit| self.submitted.elapsed() >= limit)
     }
 
     pub fn set_doing(&self, doing: String) {

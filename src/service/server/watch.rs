@@ -130,7 +130,10 @@ fn listen(service: &Service, mut input: BufReader<Input>, ticket: &Arc<Ticket>, 
             _ => break,
         }
     }
-    if is_exec {
+    if is_exec && ticket.is_waiting() {
+        // Its client will run no command now, so there is nothing to wait for.
+        service.queue.cancel(ticket, Signal::SIGINT);
+    } else if is_exec {
         ticket.tell_supervisor(&Value::Null);
     }
 }

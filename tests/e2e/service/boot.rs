@@ -59,6 +59,20 @@ fn the_boot_run_waits_for_an_idle_gpu_but_not_for_ever() {
 }
 
 #[test]
+fn a_restart_before_the_boot_run_begins_does_not_lose_it() {
+    let machine = Machine::board("nano-2gb");
+    write_file(&machine.sysroot().join("sys/class/devfreq/57000000.gpu/device/load"), "900\n", 0o444);
+    configure(&machine, "boot.toml", QUICK_PLAN);
+    Service::start(&machine).stop();
+    assert!(machine.log_lines().is_empty());
+
+    configure(&machine, "service.toml", "boot_wait = '0.1s'");
+    let _service = Service::start(&machine);
+    machine.run("watch").expect(0);
+    assert_eq!(status(&machine)["boot_run"]["run"], lines_of_kind(&machine, "start")[0]["run"]);
+}
+
+#[test]
 fn a_boot_run_that_was_cut_off_holds_back_the_next_one_only() {
     let machine = Machine::plain();
     configure(&machine, "boot.toml", "benchmarks = ['reg']\ntime = '1h'\nthreads = 1");

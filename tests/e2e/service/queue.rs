@@ -197,3 +197,32 @@ fn without_a_service_a_run_is_done_here_and_the_rest_says_what_is_missing() {
         machine.run(command).expect(3).says(&["systemctl start jetbench"]);
     }
 }
+
+#[test]
+fn ctrl_c_takes_a_waiting_exec_out_of_the_queue() {
+    let machine = Machine::plain();
+    let _service = Service::start(&machine);
+    let _ahead = Wire::hold_queue(&machine);
+    let client = machine.jetbench("exec -- touch ran").spawn().unwrap();
+    wait_until("it is queued", || queue_length(&machine) == 2);
+    signal(&client, Signal::SIGINT);
+    wait_until("it has left", || queue_length(&machine) == 1);
+    ended(client).expect(130);
+    assert!(!machine.path("ran").exists());
+}
+
+#[test]
+fn a_job_waits_for_a_run_that_was_made_without_the_service() {
+    let machine = Machine::board("nano-2gb");
+    let _service = Service::start(&machine);
+    let holder =
+        machine.jetbench("exec --no-service -- sh -c 'touch began; exec sleep 600'").spawn().unwrap();
+    wait_until("it holds the board", || machine.path("began").exists());
+    machine.run(&format!("run {QUICK} --wait 0.3s")).expect(3).says(&["the board is busy"]);
+
+    let client = machine.jetbench(&format!("run {QUICK}")).spawn().unwrap();
+    wait_until("it waits", || status(&machine)["queue"].to_string().contains("waiting for the board"));
+    signal(&holder, Signal::SIGTERM);
+    ended(holder).expect(143);
+    ended(client).expect(0).says(&["waiting for the board"]);
+}

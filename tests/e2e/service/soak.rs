@@ -32,3 +32,19 @@ fn a_soak_that_a_reboot_ends_keeps_the_voltage_that_led_to_it() {
     let end = board.log_lines().pop().unwrap();
     assert_eq!((&end["reason"], &end["soak"]["failures"]), (&json!("reboot"), &json!(["1 reboot"])));
 }
+
+#[test]
+fn a_soak_that_cannot_carry_on_after_a_reboot_is_ended_with_the_cause() {
+    let board = Machine::board("nano");
+    let service = Service::start(&board);
+    detach(&board, "soak reg --time 2ms --duration 1h --interval 0.2s --on-reboot resume");
+    wait_until("it is under load", || !lines_of_kind(&board, "result").is_empty());
+    boot::cut_power(&board, service, "second");
+    fs::write(board.sysroot().join(".virtual/faults/no-device"), "").unwrap();
+
+    let _service = Service::start(&board);
+    wait_until("the queue is empty", || queue_length(&board) == 0);
+    let end = board.log_lines().pop().unwrap();
+    assert_eq!((&end["verdict"], &end["soak"]["failures"]), (&json!("fail"), &json!(["1 reboot"])));
+    assert!(end["message"].as_str().unwrap().starts_with("the soak could not carry on: "), "{end}");
+}
