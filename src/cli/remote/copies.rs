@@ -1,5 +1,6 @@
-//! Local copies of a board's logs, kept up line by line. A copy only ever grows.
+//! Local copies of a board's logs, kept up line by line.
 
+use std::collections::HashMap;
 use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -16,6 +17,14 @@ use crate::record::{RunId, store};
 struct Place {
     run: RunId,
     seq: u64,
+    #[serde(default)]
+    time: String,
+}
+
+/// A line that the copy had before this connection.
+struct Held {
+    time: String,
+    offset: u64,
 }
 
 struct Copy {
@@ -23,6 +32,7 @@ struct Copy {
     /// `None` where another process is writing this log already.
     file: Option<File>,
     next_seq: u64,
+    held_by_seq: HashMap<u64, Held>,
 }
 
 pub struct Copies {
@@ -49,13 +59,20 @@ impl Copies {
     }
 
     fn append(&mut self, line: &[u8]) -> Result<()> {
-        let Place { run, seq } = serde_json::from_slice(line).context("the board sent a bad line")?;
+        let Place { run, seq, time } = serde_json::from_slice(line).context("the board sent a bad line")?;
         if self.current.as_ref().is_none_or(|copy| copy.id != run) {
             self.open(run)?;
         }
-        if let Some(Copy { file: Some(file), next_seq, .. }) = &mut self.current
-            && seq >= *next_seq
-        {
+        let Some(Copy { file: Some(file), next_seq, held_by_seq, .. }) = &mut self.current else {
+            return Ok(());
+        };
+        // A line that the board's full disk refused is sent all the same, and a resumed run takes its place.
+        if let Some(replaced) = held_by_seq.get(&seq).filter(|held| held.time != time) {
+            file.set_len(replaced.offset)?;
+            held_by_seq.clear();
+            *next_seq = seq;
+        }
+        if seq >= *next_seq {
             file.write_all(&[line.trim_ascii(), b"\n"].concat())?;
             *next_seq = seq.saturating_add(1);
         }
@@ -67,9 +84,8 @@ impl Copies {
         let path = store::log_path(&self.state_dir, &id);
         fs::create_dir_all(store::runs_dir(&self.state_dir))
             .with_context(|| format!("cannot write to {}", self.state_dir.display()))?;
-        let (file, next_seq) =
-            carry_on_in(&path).with_context(|| format!("cannot write {}", path.display()))?;
-        self.current = Some(Copy { id, file, next_seq });
+        self.current =
+            Some(carry_on_in(&path, id).with_context(|| format!("cannot write {}", path.display()))?);
         self.paths.push(path);
         Ok(())
     }
@@ -95,18 +111,23 @@ impl Copies {
     }
 }
 
-/// The file, without any torn tail, and the `seq` that it lacks next.
-fn carry_on_in(path: &Path) -> Result<(Option<File>, u64)> {
+/// The copy as it stands, without any torn tail.
+fn carry_on_in(path: &Path, id: RunId) -> Result<Copy> {
+    let mut copy = Copy { id, file: None, next_seq: 0, held_by_seq: HashMap::new() };
     let file = File::options().append(true).create(true).open(path)?;
     if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
-        return Ok((None, 0));
-    } else if file.metadata()?.len() == 0 {
-        return Ok((Some(file), 0));
+        return Ok(copy);
     }
-    let (mut lines, mut next_seq) = (Reader::open(path)?, 0);
-    for entry in lines.by_ref() {
-        next_seq = stamp_of(&entry?.line).map_or(next_seq, |stamp| stamp.seq.saturating_add(1));
+    if file.metadata()?.len() > 0 {
+        let (mut lines, mut offset) = (Reader::open(path)?, 0);
+        while let Some(entry) = lines.next() {
+            if let Some(stamp) = stamp_of(&entry?.line) {
+                copy.next_seq = stamp.seq.saturating_add(1);
+                copy.held_by_seq.insert(stamp.seq, Held { time: stamp.time.clone(), offset });
+            }
+            offset = lines.sound_bytes();
+        }
+        file.set_len(lines.sound_bytes())?;
     }
-    file.set_len(lines.sound_bytes())?;
-    Ok((Some(file), next_seq))
+    Ok(Copy { file: Some(file), ..copy })
 }

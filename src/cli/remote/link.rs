@@ -39,18 +39,19 @@ pub fn carry_out(
     input: Box<dyn Read + Send>,
     copies: &mut Copies,
 ) -> Result<Exit> {
+    // A fetch leaves nothing to cancel on the board, so Ctrl-C keeps its usual meaning, then and afterwards.
+    let interrupts = matches!(errand, Errand::Command { .. }).then(|| Signals::new([SIGINT])).transpose()?;
     let opening = protocol::encode(&Opening { hello: Hello::ours(), request: errand })?;
-    let interrupts = Signals::new([SIGINT])?;
-    let mut ssh = start_ssh(host).context("--host needs `ssh` on PATH")?;
+    let mut ssh = start_ssh(host, interrupts.is_some()).context("--host needs `ssh` on PATH")?;
     let (mut to_board, from_board) =
         ssh.0.stdin.take().zip(ssh.0.stdout.take()).context("ssh has no pipes")?;
     let mut from_board = BufReader::new(from_board);
     let (connected, pid) = (Arc::new(OnceLock::new()), Pid::from_raw(ssh.0.id() as i32));
-    let stop_listening = interrupts.handle();
-    thread::spawn({
+    let stop_listening = interrupts.as_ref().map(Signals::handle);
+    if let Some(interrupts) = interrupts {
         let connected = Arc::clone(&connected);
-        move || pass_on_interrupts(interrupts, &connected, pid)
-    });
+        thread::spawn(move || pass_on_interrupts(interrupts, &connected, pid));
+    }
 
     let Some(hello) = read_greeting(&mut from_board) else {
         return Err(match ssh.0.wait()?.code() {
@@ -71,11 +72,11 @@ pub fn carry_out(
         format!("lost the connection to {host}{hint}")
     })?;
     ssh.0.wait()?;
-    stop_listening.close();
+    stop_listening.inspect(|handle| handle.close());
     outcome.into_result()
 }
 
-fn start_ssh(host: &str) -> io::Result<Ssh> {
+fn start_ssh(host: &str, outlives_ctrl_c: bool) -> io::Result<Ssh> {
     let mut ssh = Command::new("ssh");
     // Without keep-alives, ssh would wait for hours for a board that has lost its power.
     ssh.args(["-T", "-o", "ServerAliveInterval=15", "--", host, "jetbench relay"]);
@@ -87,8 +88,10 @@ fn start_ssh(host: &str) -> io::Result<Ssh> {
         // An ssh that shares a `ControlMaster`'s connection catches the signal even if it is ignored.
         Ok(SigSet::from(Signal::SIGINT).thread_block()?)
     };
-    // SAFETY: both calls are async-signal-safe.
-    unsafe { ssh.pre_exec(deafen) };
+    if outlives_ctrl_c {
+        // SAFETY: both calls are async-signal-safe.
+        unsafe { ssh.pre_exec(deafen) };
+    }
     ssh.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().map(Ssh)
 }
 

@@ -1,6 +1,6 @@
 //! `--host`, from a machine with a state folder of its own to a board.
 
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use super::*;
@@ -138,6 +138,31 @@ fn a_run_outlives_a_dropped_connection_and_watch_completes_the_copy() {
     desk.run("cancel").expect(0);
     ended(watcher).expect(130);
     assert_eq!(desk.0.log_lines(), board.log_lines());
+}
+
+#[test]
+fn the_copy_follows_a_run_that_is_resumed_after_a_full_disk() {
+    let board = Machine::board("nano-2gb");
+    let desk = Desk::new(&board, None);
+    let full_disk = board.sysroot().join(".virtual/faults/disk-full");
+    fs::write(&full_disk, "5000").unwrap();
+    desk.run("run stream --size 1024 --repeat 1").expect(3);
+    assert!(desk.0.log_lines().len() > board.log_lines().len());
+    fs::remove_file(full_disk).unwrap();
+    desk.run("run --resume latest").expect(0);
+    assert_eq!(desk.0.log_lines(), board.log_lines());
+}
+
+#[test]
+fn ctrl_c_stops_the_local_half_of_an_analysis() {
+    let board = Machine::plain();
+    board.run(&format!("run {QUICK}")).expect(0);
+    let desk = Desk::new(&board, None);
+    let mut client = desk.jetbench("compare - latest").stdin(Stdio::piped()).spawn().unwrap();
+    wait_until("the run is fetched", || !desk.0.log_lines().is_empty() && children(client.id()).is_empty());
+    press_ctrl_c(&client);
+    wait_until("it has stopped", || client.try_wait().unwrap().is_some());
+    assert_eq!(client.wait().unwrap().signal(), Some(Signal::SIGINT as i32));
 }
 
 #[test]
