@@ -85,6 +85,6 @@ def repeatability(sitting: Sitting) -> None:
     ids = [run["reg"]["run"] for run in runs]
     slower = []
     for old, new in zip(ids, ids[1:] + ids[:1], strict=True):
-        printed = output_of(*sitting.command(f"compare {old} {new}"), allowed_codes=(0, 1))
+        printed = output_of(*sitting.command(f"compare {old} {new}"), allowed_codes=(0, 1, 4))
         slower += [pair["case"] for pair in json.loads(printed)["cases"] if pair["verdict"] == "slower"]
     sitting.judge("regressions in ten like pairs", f"{len(slower)} {slower}", not slower)

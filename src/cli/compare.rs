@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::{Format, Global, print};
 use crate::analysis::compare::fleet::{Finding, Fleet};
-use crate::analysis::compare::{Comparison, Pair, Side};
+use crate::analysis::compare::{Comparison, Pair, Side, Verdict};
 use crate::analysis::figures;
 use crate::error::{Exit, bad_input};
 use crate::record::store::Store;
@@ -138,7 +138,10 @@ fn pair_cells(pair: &Pair) -> Vec<String> {
         Some(1.0..) => "±100+%".into(),
         margin => margin.map(|margin| format!("±{}", figures::percent(margin))).unwrap_or_default(),
     };
-    vec![figures::short_case(&pair.case), old, new, change, noise, with_reason(pair.verdict, &pair.reason)]
+    // The short name would hide that a case ran at `keep` in one run and at `max` in the other.
+    let is_unpaired = matches!(pair.verdict, Verdict::Missing | Verdict::Added);
+    let case = if is_unpaired { pair.case.clone() } else { figures::short_case(&pair.case) };
+    vec![case, old, new, change, noise, with_reason(pair.verdict, &pair.reason)]
 }
 
 fn with_reason(verdict: impl Serialize, reason: &Option<String>) -> String {

@@ -39,6 +39,15 @@ pub struct Reader {
     ended: bool,
 }
 
+/// Marks the refusal of a file that a later version wrote.
+#[derive(Debug, thiserror::Error)]
+#[error("{}: line {line} has schema {schema}", path.display())]
+pub struct NewerSchema {
+    path: PathBuf,
+    line: u64,
+    schema: u64,
+}
+
 impl Reader {
     pub fn open(path: &Path) -> Result<Self> {
         let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
@@ -196,11 +205,9 @@ impl Reader {
         let schema = line.as_ref().ok().and_then(stamp_of).map(|stamp| stamp.schema.into());
         if let Some(schema) = schema.or_else(|| schema_of(&raw)).filter(|&schema| schema > u64::from(SCHEMA))
         {
-            return Err(bad_input!(
-                "{}: line {number} has schema {schema}, and jetbench {} reads up to schema {SCHEMA}: upgrade it",
-                self.path.display(),
-                env!("CARGO_PKG_VERSION")
-            ));
+            let version = env!("CARGO_PKG_VERSION");
+            let advice = bad_input!("jetbench {version} reads up to schema {SCHEMA}: upgrade it");
+            return Err(advice.context(NewerSchema { path: self.path.clone(), line: number, schema }));
         }
         Ok(match line {
             Ok(line) => Parsed::Entry(Entry { line, raw }),

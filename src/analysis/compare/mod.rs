@@ -48,7 +48,7 @@ impl Comparison {
         let judge = |(&(old, new), contrast)| Pair::judge(old, new, contrast, &noise, threshold);
         let cases: Vec<Pair> = partners.iter().zip(contrasts).map(judge).collect();
 
-        let doubts = doubts(old, new, &cases, testable.len());
+        let doubts = doubts(old, new, &cases, testable.len(), threshold);
         let (exit_code, outcome) =
             if cases.iter().any(|case| matches!(case.verdict, Verdict::Slower | Verdict::Broken)) {
                 (Exit::VERDICT, "Regression")
@@ -90,7 +90,7 @@ impl Comparison {
     }
 }
 
-fn doubts(old: &Side, new: &Side, cases: &[Pair], tested: usize) -> Vec<String> {
+fn doubts(old: &Side, new: &Side, cases: &[Pair], tested: usize, threshold: f64) -> Vec<String> {
     let mut doubts = Vec::new();
     for (name, side) in [("old", old), ("new", new)] {
         doubts.extend(side.flaw().map(|flaw| format!("The {name} run {flaw}.")));
@@ -105,6 +105,21 @@ fn doubts(old: &Side, new: &Side, cases: &[Pair], tested: usize) -> Vec<String> 
             "did not hold its clock in",
         );
         counted(side.cases.iter().filter(|case| pair::is_unfinished(case.status)).count(), "did not finish");
+    }
+    let (before, now) = (&old.run, &new.run);
+    let folders_differ = old.folder.as_ref().zip(new.folder.as_ref()).is_some_and(|(old, new)| old != new);
+    if folders_differ && (&before.stamp.run, before.board_key()) == (&now.stamp.run, now.board_key()) {
+        doubts.push("The board's newest run is the same one in both folders.".into());
+    }
+    let mut fallen = |why: &str, is_meant: &dyn Fn(&Pair) -> bool| {
+        let fell =
+            |pair: &&Pair| pair.verdict == Verdict::Unsure && pair.change.is_some_and(|it| it < -threshold);
+        let how_many = cases.iter().filter(fell).filter(|pair| is_meant(pair)).count() as u64;
+        doubts.extend((how_many > 0).then(|| format!("The rate fell in {} {why}.", count(how_many, "case"))));
+    };
+    fallen("that could not be tested", &|pair| pair.margin.is_none());
+    if (&before.board.power_mode, before.board.gpu_max_hz) != (&now.board.power_mode, now.board.gpu_max_hz) {
+        fallen("while the power mode or the GPU's top clock changed", &|pair| pair.margin.is_some());
     }
     if tested == 0 {
         doubts.push("No case could be compared.".into());

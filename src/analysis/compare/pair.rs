@@ -32,7 +32,7 @@ pub struct Pair {
     pub verdict: Verdict,
     /// Of the rate: -0.05 is 5% slower.
     pub change: Option<f64>,
-    /// The change that noise could explain.
+    /// The change, in the same direction, that noise could explain.
     pub margin: Option<f64>,
     pub work_unit: Option<String>,
     pub old_per_s: Option<f64>,
@@ -118,7 +118,7 @@ impl Pair {
         let (sampling, clock) = (noise.margin(contrast), free_clock_shift(old, new, contrast.shift));
         let margin = sampling + clock + old.drift.max(new.drift);
         let unsure = |reason: &str| (Verdict::Unsure, Some(reason.to_owned()));
-        (self.change, self.margin) = (Some(change), Some(margin));
+        (self.change, self.margin) = (Some(change), Some(margin.copysign(change).exp_m1().abs()));
         (self.verdict, self.reason) = if change.abs() <= threshold {
             // A threshold of zero would otherwise leave nothing the same.
             let resolved = noise.usual_error(contrast) <= threshold.max(0.02);

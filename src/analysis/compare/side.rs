@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 
 use crate::analysis::runs::{Run, Runs, is_off_clock};
 use crate::analysis::sweep::Clocks;
-use crate::error::bad_input;
+use crate::error::{BadInput, bad_input};
+use crate::record::read::NewerSchema;
 use crate::record::{ClockVerdict, DeviceKind, Record, Status};
 use crate::stats::median;
 
@@ -22,6 +23,8 @@ const EVENT_DRIFT_S: f64 = 0.5e-6;
 #[derive(Default)]
 pub struct Side {
     pub run: Run,
+    /// Where it was picked as its board's newest run.
+    pub folder: Option<PathBuf>,
     /// In the order that they ran.
     pub cases: Vec<Case>,
     index_of: HashMap<String, usize>,
@@ -108,7 +111,12 @@ impl Side {
     pub fn push(&mut self, record: &Record) {
         let next = self.subjects.len();
         let subject = *self.subjects.entry(record.subject().into()).or_insert(next);
-        self.add(Case::of(record, subject));
+        let case = Case::of(record, subject);
+        match self.index_of.get(&case.name).map(|&index| &mut self.cases[index]) {
+            // `exec --resume` tries again the clocks at which the command failed.
+            Some(earlier) if record.bench == "exec" && earlier.status != Status::Ok => *earlier = case,
+            _ => self.add(case),
+        }
     }
 
     /// The cases, with the shuffle of a sweep undone.
@@ -162,13 +170,18 @@ impl Side {
             return Ok(boards.into_values().collect());
         }
         for file in logs_under(path, 0)? {
+            let is_log = file.extension().is_some_and(|ending| ending == "jsonl");
             let sides = match Self::read(&file, notes) {
                 // A folder of logs may hold other data too.
-                Err(_) if file.extension().is_some_and(|ending| ending != "jsonl") => continue,
+                Err(error) if !is_log && error.is::<BadInput>() && !error.is::<NewerSchema>() => continue,
                 sides => sides?,
             };
-            for side in sides {
+            if is_log && sides.is_empty() {
+                notes.push(format!("{} holds no run, and was left out", file.display()));
+            }
+            for mut side in sides {
                 if boards.get(side.run.board_key()).is_none_or(|known| side.recency() > known.recency()) {
+                    side.folder = Some(path.into());
                     boards.insert(side.run.board_key().into(), side);
                 }
             }

@@ -117,7 +117,8 @@ fn two_samples_are_too_few() {
         Comparison::of(&side(std::slice::from_ref(&old)), &side(std::slice::from_ref(&new)), 0.02).exit_code,
         Exit::UNSURE
     );
-    assert_eq!(judged(old, new).0, Verdict::Unsure);
+    assert_eq!(judged(old.clone(), new.clone()), (Verdict::Unsure, 4));
+    assert_eq!(judged(new, old), (Verdict::Unsure, 0));
 }
 
 #[test]
@@ -138,6 +139,14 @@ fn an_unpinned_clock_explains_only_as_much_as_it_fell() {
     assert_eq!(judged(at(1980, 1.0), at(1800, 1.1)), (Verdict::Unsure, 0));
     assert_eq!(judged(at(1980, 1.0), at(1800, 1.2)), (Verdict::Slower, 1));
     assert_eq!(judged(at(1800, 1.0), at(1980, 1.05)), (Verdict::Slower, 1));
+
+    let mut capped = side(&[at(614, 1.5)]);
+    capped.run.board.power_mode = Some("5W".into());
+    let comparison = Comparison::of(&side(&[at(921, 1.0)]), &capped, 0.02);
+    assert_eq!((comparison.cases[0].verdict, comparison.exit_code), (Verdict::Unsure, Exit::UNSURE));
+
+    let beyond = Comparison::of(&side(&[at(921, 1.0)]), &side(&[at(614, 1.6)]), 0.02).cases.remove(0);
+    assert!(beyond.verdict == Verdict::Slower && beyond.margin < beyond.change.map(f64::abs), "{beyond:?}");
 }
 
 #[test]
@@ -184,6 +193,14 @@ fn a_case_without_a_partner_is_listed_and_a_regression_still_wins() {
 fn a_resumed_case_replaces_its_interrupted_try() {
     let resumed = side(&[Record { status: Status::Interrupted, ..taking("a", 1.0) }, taking("a", 1.0)]);
     assert_eq!(Comparison::of(&side(&[taking("a", 1.0)]), &resumed, 0.02).exit_code, Exit::OK);
+}
+
+#[test]
+fn a_resumed_exec_replaces_its_failed_try_and_nothing_else_does() {
+    for (name, verdict) in [("exec", Verdict::Same), ("soak", Verdict::Broken)] {
+        let resumed = side(&[Record { status: Status::Crashed, ..taking(name, 1.0) }, taking(name, 1.0)]);
+        assert_eq!(Comparison::of(&side(&[taking(name, 1.0)]), &resumed, 0.02).cases[0].verdict, verdict);
+    }
 }
 
 fn fleet(rng: &mut Rng, boards: usize, time_of_first: f64) -> Fleet {

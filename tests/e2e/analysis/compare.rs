@@ -90,3 +90,26 @@ fn two_folders_are_compared_board_by_board() {
         machine.results("compare old new", 1).iter().map(|board| board["exit_code"].clone()).collect();
     assert_eq!(codes, [1, 0, 4]);
 }
+
+#[test]
+fn a_folder_with_no_readable_new_run_never_passes() {
+    let (first, second) = (board("a", "Nano", 1, 1.0), board("a", "Nano", 2, 2.0));
+    let machine = machine_with(&[
+        ("old/1.jsonl", &first),
+        ("stale/1.jsonl", &first),
+        ("stale/2.jsonl", "\0\0\0\0"),
+        ("newer/1.jsonl", &first),
+        ("newer/2.json", &second.replace("\"schema\":1", "\"schema\":2")),
+    ]);
+    let ran = machine.run("compare old stale").expect(4).says(&["2.jsonl holds no run"]);
+    assert_has(&ran.stdout, &["the same one in both folders"]);
+    machine.run("compare old newer").expect(2).says(&["2.json", "schema 2"]);
+}
+
+#[test]
+fn cases_that_differ_only_in_their_pin_are_named_in_full() {
+    let kept = with(result("a", 1.0), json!({"case": "a gpu=keep emc=max cpu=max"}));
+    let machine =
+        machine_with(&[("old", &log(json!({}), &[kept])), ("new", &log(json!({}), &[result("a", 1.0)]))]);
+    assert_has(&machine.run("compare old new").expect(4).stdout, &["a gpu=keep", "a gpu=max"]);
+}
