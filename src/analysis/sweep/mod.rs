@@ -58,6 +58,9 @@ pub struct Point {
     pub energy_per_work_j: Option<f64>,
     pub energy_per_work_above_idle_j: Option<f64>,
     pub temperature_c: Option<f64>,
+    /// The sensor could not tell this load from idle.
+    #[serde(skip)]
+    stayed_idle: bool,
 }
 
 /// What a sweep says about one benchmark.
@@ -143,6 +146,7 @@ impl Point {
             energy_per_work_j: mean_w.zip(work_per_s).map(|(watts, rate)| watts / rate),
             energy_per_work_above_idle_j: above_idle_w.zip(work_per_s).map(|(watts, rate)| watts / rate),
             temperature_c: figures::temperature_c(record),
+            stayed_idle: mean_w.is_some() && idle_w.is_some() && above_idle_w.is_none(),
         }
     }
 }

@@ -56,6 +56,15 @@ fn a_load_that_the_sensor_cannot_tell_from_idle_is_not_the_most_efficient_above_
 }
 
 #[test]
+fn a_sweep_that_never_rose_above_idle_says_so() {
+    let says_so = |watts: [Option<f64>; 2]| {
+        let advice = advice(&[point(100, 1600, 1.0, watts[0]), point(200, 1600, 2.0, watts[1])]).remove(0);
+        advice.findings().iter().any(|(_, finding)| finding.contains("never rose above idle"))
+    };
+    assert_eq!([[Some(1.0); 2], [Some(1.0), Some(2.0)], [None; 2]].map(says_so), [true, false, false]);
+}
+
+#[test]
 fn the_gpus_rail_stands_in_only_where_no_point_has_a_total() {
     let mut records = curve();
     let mut move_to_rail = |at: usize| {

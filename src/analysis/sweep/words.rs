@@ -6,6 +6,8 @@ use crate::record::{Status, word};
 
 pub const CLOCK_NAMES: [&str; 3] = ["GPU", "memory", "CPU"];
 
+const NEVER_ABOVE_IDLE: &str = "unknown: the power never rose above idle. Did the work reach the GPU?";
+
 impl Advice {
     /// The header, and a row for each point. Columns with nothing in them are left out.
     pub fn table(&self) -> (Vec<&'static str>, Vec<Vec<String>>) {
@@ -62,7 +64,9 @@ impl Advice {
             ),
             (
                 "most efficient above idle",
-                above_idle.map(|point| with_energy(point, point.energy_per_work_above_idle_j)),
+                above_idle
+                    .map(|point| with_energy(point, point.energy_per_work_above_idle_j))
+                    .or_else(|| self.stayed_idle().then(|| NEVER_ABOVE_IDLE.into())),
             ),
             ("slowest within 5% of the best", self.slowest_within_5_percent.as_ref().map(with_rate)),
             ("10% more clock gives", self.gains()),
@@ -82,6 +86,10 @@ impl Advice {
             Some(if swept == [true, false, false] { hz } else { format!("{} {hz}", CLOCK_NAMES[clock]) })
         };
         (0..3).filter_map(named).collect::<Vec<_>>().join(", ")
+    }
+
+    fn stayed_idle(&self) -> bool {
+        self.points.iter().filter(|point| point.counted).all(|point| point.stayed_idle)
     }
 
     fn gains(&self) -> Option<String> {
