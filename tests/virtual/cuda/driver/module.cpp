@@ -52,7 +52,8 @@ const Source& source_of(const Ptx& ptx, const JitLog& log) {
   const auto found = std::find_if(sources().begin(), sources().end(), [&](const auto& source) {
     return std::all_of(ptx.entries.begin(), ptx.entries.end(), [&](auto& entry) { return source.second.count(entry.first); });
   });
-  log.check(found != sources().end(), INVALID_PTX, "no kernel file has all the entries of this PTX: is it stale?");
+  log.check(found != sources().end(), INVALID_PTX,
+            "no kernel file has all the entries of this PTX: it is stale, or not jetbench's own");
   return found->second;
 }
 
