@@ -111,15 +111,19 @@ fn doubts(old: &Side, new: &Side, cases: &[Pair], tested: usize, threshold: f64)
     if folders_differ && (&before.stamp.run, before.board_key()) == (&now.stamp.run, now.board_key()) {
         doubts.push("The board's newest run is the same one in both folders.".into());
     }
-    let mut fallen = |why: &str, is_meant: &dyn Fn(&Pair) -> bool| {
-        let fell =
-            |pair: &&Pair| pair.verdict == Verdict::Unsure && pair.change.is_some_and(|it| it < -threshold);
-        let how_many = cases.iter().filter(fell).filter(|pair| is_meant(pair)).count() as u64;
-        doubts.extend((how_many > 0).then(|| format!("The rate fell in {} {why}.", count(how_many, "case"))));
-    };
-    fallen("that could not be tested", &|pair| pair.margin.is_none());
-    if (&before.board.power_mode, before.board.gpu_max_hz) != (&now.board.power_mode, now.board.gpu_max_hz) {
-        fallen("while the power mode or the GPU's top clock changed", &|pair| pair.margin.is_some());
+    let fell =
+        |pair: &&Pair| pair.verdict == Verdict::Unsure && pair.change.is_some_and(|it| it < -threshold);
+    let (untested, within_noise): (Vec<_>, Vec<_>) =
+        cases.iter().filter(fell).partition(|pair| pair.margin.is_none());
+    let fell_in = |pairs: &[&Pair]| format!("The rate fell in {}", count(pairs.len() as u64, "case"));
+    if !untested.is_empty() {
+        doubts.push(format!("{} that could not be tested.", fell_in(&untested)));
+    }
+    let cap_changed =
+        (&before.board.power_mode, before.board.gpu_max_hz) != (&now.board.power_mode, now.board.gpu_max_hz);
+    if cap_changed && !within_noise.is_empty() {
+        doubts
+            .push(format!("{} while the power mode or the GPU's top clock changed.", fell_in(&within_noise)));
     }
     if tested == 0 {
         doubts.push("No case could be compared.".into());

@@ -72,7 +72,9 @@ pub fn carry_out(
         format!("lost the connection to {host}{hint}")
     })?;
     ssh.0.wait()?;
-    stop_listening.inspect(|handle| handle.close());
+    if let Some(handle) = stop_listening {
+        handle.close();
+    }
     outcome.into_result()
 }
 

@@ -43,30 +43,43 @@ pub fn work_through_queue(service: &Service) {
     while let Some(ticket) = service.queue.first() {
         let job = &ticket.job;
         let is_boot_run = job.origin.trigger == Trigger::Boot && !job.resume;
-        let is_service_stopping = || ticket.stop_signal() == Some(Signal::SIGTERM);
         if is_boot_run {
             boot::wait_for_idle_gpu(&service.board, service.settings.boot_wait.duration(), &ticket);
         }
         wait_for_free_board(&service.board, &ticket);
-        if is_boot_run && !is_service_stopping() {
+        if is_boot_run && !is_service_stopping(&ticket) {
             warn_if_failed(service.ledger.change(|entries| entries.boot_run_is_due = false));
         }
         let outcome = match ticket.stop_signal() {
             Some(signal) => cancelled_early(signal),
             None => carry_out(service, &ticket).unwrap_or_else(|error| Err(error).into()),
         };
-        if !(is_service_stopping() && logs::survives_reboots(job)) {
-            if let Some(why) = outcome.error.as_deref().filter(|_| job.resume && logs::survives_reboots(job))
-            {
-                logs::settle(&service.board, &service.site.state_dir, &job.id, Cut::NotResumed(why));
-            }
-            warn_if_failed(service.ledger.change(|entries| entries.unfinished = None));
-        }
+        strike_from_ledger(service, &ticket, &outcome);
         if job.origin.trigger != Trigger::Person {
             warn_if_failed(logs::prune(&service.site.state_dir, service.settings.size_cap.elements(1)));
         }
         service.queue.finish(&ticket, outcome);
     }
+}
+
+fn is_service_stopping(ticket: &Ticket) -> bool {
+    ticket.stop_signal() == Some(Signal::SIGTERM)
+}
+
+/// A soak that the next start is to carry on stays in it.
+fn strike_from_ledger(service: &Service, ticket: &Ticket, outcome: &Outcome) {
+    let job = &ticket.job;
+    if logs::survives_reboots(job) {
+        if is_service_stopping(ticket) {
+            return;
+        }
+        if job.resume
+            && let Some(why) = &outcome.error
+        {
+            logs::settle(&service.board, &service.site.state_dir, &job.id, Cut::NotResumed(why));
+        }
+    }
+    warn_if_failed(service.ledger.change(|entries| entries.unfinished = None));
 }
 
 /// Waits out a run that was made without the service. Past `--wait`, the supervisor says who has the board.
@@ -77,11 +90,12 @@ fn wait_for_free_board(board: &Board, ticket: &Ticket) {
         && !ticket.is_overdue()
     {
         let doing = format!("waiting for the board: {holder} holds it");
-        if told.replace(holder.clone()) != Some(holder) {
-            protocol::encode(&Update::Note(doing.clone()))
-                .iter()
-                .for_each(|it| ticket.feed.push(Kind::Other, it));
+        if told.as_ref() != Some(&holder)
+            && let Ok(note) = protocol::encode(&Update::Note(doing.clone()))
+        {
+            ticket.feed.push(Kind::Other, &note);
         }
+        told = Some(holder);
         ticket.set_doing(doing);
         sleep(LOOK_EVERY);
     }
