@@ -35,7 +35,7 @@ pub struct SoakPlan {
     #[arg(long, value_name = "FREQ")]
     #[serde(alias = "min-clock")]
     pub min_clock: Option<Hertz>,
-    /// Stop at this temperature. Left out: 3C below the board's shutdown point
+    /// Stop at this temperature. Left out: 3C below each zone's shutdown point
     #[arg(long, value_name = "TEMP")]
     #[serde(alias = "stop-temp")]
     pub stop_temp: Option<Celsius>,

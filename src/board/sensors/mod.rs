@@ -23,6 +23,7 @@ use power::PowerSensors;
 use sampler::{Sampler, SensorId};
 use tally::Reading;
 use throttle::ThrottleSigns;
+pub use zones::ZoneReading;
 use zones::Zones;
 
 use super::header::{Marker, Meter};
@@ -150,7 +151,12 @@ impl Sensors {
 
     /// The hottest real zone, now.
     pub fn temperature_c(&self) -> Option<f64> {
-        self.zones.hottest_now(&self.sampler)
+        ZoneReading::hottest(&self.zones_now())
+    }
+
+    /// The real zones that answer.
+    pub fn zones_now(&self) -> Vec<ZoneReading> {
+        self.zones.now(&self.sampler)
     }
 
     pub fn shutdown_c(&self) -> Option<f64> {

@@ -21,8 +21,22 @@ const LOWEST_SHUTDOWN_C: f64 = 50.0;
 
 struct Zone {
     name: String,
-    folder: Dir,
+    shutdown_c: Option<f64>,
     id: SensorId,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ZoneReading {
+    pub name: String,
+    pub celsius: f64,
+    /// Where the kernel shuts the board down for this zone, if it does.
+    pub shutdown_c: Option<f64>,
+}
+
+impl ZoneReading {
+    pub fn hottest(zones: &[Self]) -> Option<f64> {
+        zones.iter().map(|zone| zone.celsius).reduce(f64::max)
+    }
 }
 
 impl Zone {
@@ -43,11 +57,10 @@ impl Zones {
 
         let pace = Pace::ZONES.shared_by(real.len());
         let zones = real.into_iter().map(|(name, folder)| {
-            let zone = folder.clone();
             Ok(Zone {
                 name,
-                folder,
-                id: sampler.add(pace, move || celsius(&zone, "temp").map(Reading::Level))?,
+                shutdown_c: critical_trip_c(&folder),
+                id: sampler.add(pace, move || celsius(&folder, "temp").map(Reading::Level))?,
             })
         });
         zones.collect::<Result<_>>().map(Self)
@@ -57,25 +70,20 @@ impl Zones {
         self.0.iter().map(|zone| zone.id)
     }
 
-    pub fn hottest_now(&self, sampler: &Sampler) -> Option<f64> {
+    pub fn now(&self, sampler: &Sampler) -> Vec<ZoneReading> {
         sampler.refresh(self.ids());
-        let celsius = |id| match sampler.latest(id) {
-            Ok(Reading::Level(celsius)) => Some(celsius),
+        let read = |zone: &Zone| match sampler.latest(zone.id) {
+            Ok(Reading::Level(celsius)) => {
+                Some(ZoneReading { name: zone.name.clone(), celsius, shutdown_c: zone.shutdown_c })
+            }
             _ => None,
         };
-        self.ids().filter_map(celsius).reduce(f64::max)
+        self.0.iter().filter_map(read).collect()
     }
 
     /// The lowest temperature at which the kernel shuts the board down.
     pub fn shutdown_c(&self) -> Option<f64> {
-        let critical_trips = self.0.iter().flat_map(|zone| {
-            zone.folder.entries("trip_point_").into_iter().filter_map(|file| {
-                let trip = file.name().strip_suffix("_type")?;
-                zone.folder.text(file.name()).ok().filter(|kind| kind == "critical")?;
-                celsius(&zone.folder, &format!("{trip}_temp")).ok()
-            })
-        });
-        critical_trips.filter(|&celsius| celsius >= LOWEST_SHUTDOWN_C).reduce(f64::min)
+        self.0.iter().filter_map(|zone| zone.shutdown_c).reduce(f64::min)
     }
 
     pub fn notes(&self, problem: impl Fn(SensorId) -> Option<String>) -> Option<String> {
@@ -98,6 +106,15 @@ impl Zones {
         notes.extend(self.notes(|id| sampled.problem(id).filter(|_| matters(id)).map(String::from)));
         Some(Thermal { gpu_c: gpu_zones().filter_map(highest).reduce(f64::max), max_c: Some(max_c?) })
     }
+}
+
+fn critical_trip_c(zone: &Dir) -> Option<f64> {
+    let trips = zone.entries("trip_point_").into_iter().filter_map(|file| {
+        let trip = file.name().strip_suffix("_type")?;
+        zone.text(file.name()).ok().filter(|kind| kind == "critical")?;
+        celsius(zone, &format!("{trip}_temp")).ok()
+    });
+    trips.filter(|&celsius| celsius >= LOWEST_SHUTDOWN_C).reduce(f64::min)
 }
 
 fn celsius(zone: &Dir, file: &str) -> Result<f64> {

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 
 use super::tally::Tally;
+use crate::board::sensors::ZoneReading;
 use crate::error::Exit;
 use crate::plan::{Celsius, SoakPlan};
 use crate::record::{EndReason, SoakSummary};
@@ -15,6 +16,7 @@ const SHUTDOWN_MARGIN_C: f64 = 3.0;
 
 pub struct Limits {
     plan: SoakPlan,
+    /// The lowest that any zone is held to.
     pub stop_temp: Option<Celsius>,
     clock_tolerance: f64,
 }
@@ -38,12 +40,12 @@ impl Limits {
             ensure!(is_checkable || !is_given, "{flag} can't be checked here: {lack}; see `jetbench doctor`");
         }
         let shutdown_c = sensors.shutdown_c().filter(|_| reads_heat);
-        let stop_temp = plan.stop_temp.or(shutdown_c.map(|celsius| Celsius(celsius - SHUTDOWN_MARGIN_C)));
+        let stop_temp = plan.stop_temp.or(shutdown_c.map(short_of));
         Ok(Self { plan, stop_temp, clock_tolerance: session.board.clock_tolerance() })
     }
 
     pub fn in_words(&self) -> String {
-        let SoakPlan { max_temp, min_voltage, min_clock, .. } = self.plan;
+        let SoakPlan { max_temp, min_voltage, min_clock, stop_temp, .. } = self.plan;
         let limits = [
             Some(format!(
                 "a wrong, crashed{} round",
@@ -53,21 +55,27 @@ impl Limits {
             min_voltage.map(|limit| format!("below {limit}")),
             min_clock.map(|limit| format!("below {limit}")),
         ];
-        let stop =
-            self.stop_temp.map_or("no temperature stops it, as no shutdown point is known".into(), |limit| {
-                format!("it stops at {limit}")
-            });
+        let stop = match (stop_temp, self.stop_temp) {
+            (Some(asked), _) => format!("it stops at {asked}"),
+            (None, Some(lowest)) => {
+                format!("it stops {SHUTDOWN_MARGIN_C}C below a zone's shutdown point, at {lowest} or more")
+            }
+            (None, None) => "no temperature stops it, as no shutdown point is known".into(),
+        };
         format!("it fails on {}; {stop}", limits.into_iter().flatten().collect::<Vec<_>>().join(", or "))
     }
 
-    pub fn stop_if_overheated(&self, celsius: Option<f64>) -> Result<()> {
-        let Some((celsius, limit)) =
-            celsius.zip(self.stop_temp).filter(|(celsius, limit)| *celsius >= limit.0)
-        else {
-            return Ok(());
-        };
-        let message = format!("stopped at {celsius:.1}C, as --stop-temp is {limit}");
-        bail!(Halt { reason: EndReason::Overheat, exit: Exit::VERDICT, message })
+    /// By default each zone goes by its own shutdown point. A Nano's `AO-therm` reads up to 8 °C above the CPU
+    /// and has a higher one, so a shared limit would end the soak before the board throttles.
+    pub fn stop_if_overheated(&self, zones: &[ZoneReading]) -> Result<()> {
+        for ZoneReading { name, celsius, shutdown_c } in zones {
+            let limit = self.plan.stop_temp.or(shutdown_c.map(short_of)).or(self.stop_temp);
+            if let Some(limit) = limit.filter(|limit| *celsius >= limit.0) {
+                let message = format!("stopped with {name} at {celsius:.1}C, as --stop-temp is {limit}");
+                bail!(Halt { reason: EndReason::Overheat, exit: Exit::VERDICT, message });
+            }
+        }
+        Ok(())
     }
 
     /// A sentence for each of the three limits that has been broken.
@@ -100,6 +108,10 @@ impl Limits {
         }
         session.soak = Some(summary);
     }
+}
+
+fn short_of(shutdown_c: f64) -> Celsius {
+    Celsius(shutdown_c - SHUTDOWN_MARGIN_C)
 }
 
 fn breaches(plan: &SoakPlan, summary: &SoakSummary, clock_tolerance: f64) -> [Option<String>; 3] {

@@ -92,7 +92,7 @@ fn keep_loaded(session: &mut Session, loads: Vec<Load>, limits: &Limits, tally: 
         .into_iter()
         .try_for_each(|note| session.note(note))?;
     session.move_to(&point)?;
-    limits.stop_if_overheated(session.sensors.temperature_c())?;
+    limits.stop_if_overheated(&session.sensors.zones_now())?;
     let schedule = Schedule::starting_now(&plan.soak, tally.summary.elapsed_s);
     let (board, conditions, stop) = (session.board.clone(), session.conditions(), session.stop.clone());
     let mut watch = Watch::begin(session, offer, limits, schedule, tally);

@@ -12,7 +12,7 @@ use super::schedule::Schedule;
 use super::tally::Tally;
 use super::words;
 use crate::bench::{MeasuredClock, Outcome};
-use crate::board::sensors::Readings;
+use crate::board::sensors::{Readings, ZoneReading};
 use crate::error::Exit;
 use crate::record::{ClockVerdict, Event, Status, word};
 use crate::run::worker::{CaseName, Offer};
@@ -94,8 +94,9 @@ impl<'a, 'b> Watch<'a, 'b> {
 
     fn look(&mut self) -> Result<()> {
         self.session.check_undisturbed()?;
-        let (celsius, now_s) = (self.session.sensors.temperature_c(), self.schedule.now_s());
-        self.limits.stop_if_overheated(celsius)?;
+        let zones = self.session.sensors.zones_now();
+        self.limits.stop_if_overheated(&zones)?;
+        let (celsius, now_s) = (ZoneReading::hottest(&zones), self.schedule.now_s());
         self.tally.add_reading(now_s, celsius, self.latest_hz);
         let mut rounds = self.tally.summary.rounds;
         rounds.right += self.interval.rounds.right;

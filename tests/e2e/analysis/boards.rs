@@ -90,7 +90,7 @@ fn a_board_with_no_total_is_advised_by_its_gpus_rail() {
 #[test]
 fn cool_to_waits_for_the_board_and_gives_up_in_time() {
     let nano = Machine::board("nano");
-    // The virtual Nano idles at 35 °C.
+    // The virtual Nano idles at 35 °C or more.
     let sweep = format!("run reg --freq min,max {BRIEF} --cool-to 30C");
     let ran = nano.run(&format!("{sweep} --cool-timeout 0.3s")).expect(0).says(&["cooling from"]);
     assert_eq!(ran.stderr.matches("above --cool-to 30C: going on").count(), 2, "{}", ran.stderr);

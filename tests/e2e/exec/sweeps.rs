@@ -59,8 +59,9 @@ fn each_clock_waits_for_the_board_to_cool_but_not_for_ever() {
     let machine = Machine::board("nano --fault overheat=80");
     let script = "cat root/sys/class/thermal/thermal_zone2/temp >> temperatures
         cd root/.virtual/faults; : > busy-gpu; sleep 1; rm busy-gpu";
-    machine.run(&format!("exec --freq min,max --cool-to 40C -- sh -c '{script}'")).expect(0);
+    machine.run(&format!("exec --freq min,max --cool-to 46C -- sh -c '{script}'")).expect(0);
     let temperatures = fs::read_to_string(machine.path("temperatures")).unwrap();
+    // The hottest zone reads 6 C above the GPU's.
     let cool = temperatures.lines().filter(|line| line.parse::<u32>().unwrap() <= 40_000);
     assert_eq!(cool.count(), 2, "{temperatures}");
     assert!(machine.log_lines()[1]["thermal"]["gpu_c"].as_f64() > Some(50.0));

@@ -82,6 +82,19 @@ fn it_stops_below_the_shutdown_point_and_puts_the_clocks_back() {
 }
 
 #[test]
+fn each_zone_stops_it_by_its_own_shutdown_point() {
+    // The GPU throttles at 97 C and would stop the soak at 99.5 C. AO-therm reads 103.5 C, and would at 107 C.
+    let throttling = "nano --set thermal.idle_c=97.5 --set thermal.rise_c=0";
+    let machine = Machine::board(throttling);
+    machine.run(BRIEF).expect(1).says(&["the clock was throttled"]);
+    assert_eq!(last_line(&machine)["reason"], "done");
+
+    machine.run(&format!("{BRIEF} --stop-temp 100C")).expect(1).says(&["AO-therm at 103.5C", "is 100C"]);
+    let machine = Machine::board(&format!("{throttling} --set thermal.ahead_c=9.5"));
+    machine.run(BRIEF).expect(1).says(&["AO-therm at 107.0C", "--stop-temp is 107C"]);
+}
+
+#[test]
 fn the_heat_is_watched_while_a_kernel_hangs() {
     let machine = Machine::board("nano --fault hang=always --set thermal.overheat_lag_s=0.2");
     let soak = Going::start(&machine, &format!("{ENDLESS} reg --hang-after 1h --stop-temp 70C"));

@@ -14,14 +14,18 @@ static Reading dead_zone(const string &how) {
     return how == "empty" ? "" : how + "\n";
 }
 
-// `kind` is `gpu`, `warm` for a zone that gets half of the GPU's heat, or a way of being dead.
+// `kind` is `gpu`, `warm` for a zone that gets half of the GPU's heat, `ahead` for one that reads
+// above the GPU, or a way of being dead.
 static Reading zone_temperature(const string &kind) {
-    if (kind != "gpu" && kind != "warm")
+    if (kind != "gpu" && kind != "warm" && kind != "ahead")
         return dead_zone(kind);
     if (auto how = kind == "gpu" ? fault("gpu-zone-dead") : std::nullopt)
         return dead_zone(how->empty() ? "EAGAIN" : *how);
-    double celsius =
-        kind == "gpu" ? gpu_temperature_c() : (gpu_temperature_c() + number("thermal.idle_c")) / 2 + 1;
+    double celsius = gpu_temperature_c();
+    if (kind == "warm")
+        celsius = (celsius + number("thermal.idle_c")) / 2 + 1;
+    if (kind == "ahead")
+        celsius += number("thermal.ahead_c");
     return decimal(std::llround(celsius * 10) * 100);
 }
 
@@ -54,6 +58,8 @@ void add_thermal(Tree &tree) {
             add_trip(tree, zone, 0, "critical", number("thermal.shutdown_c"));
             add_trip(tree, zone, 1, "passive", number("thermal.throttle_c"));
         }
+        if (row[1] == "ahead")
+            add_trip(tree, zone, 0, "critical", number("thermal.ahead_shutdown_c"));
     }
     // A fan that turns is a cooling device in use too, but no throttle.
     string fan = add_thermal_device(tree, "cooling_device0", "pwm-fan");
