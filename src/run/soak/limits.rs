@@ -16,8 +16,7 @@ const SHUTDOWN_MARGIN_C: f64 = 3.0;
 
 pub struct Limits {
     plan: SoakPlan,
-    /// The lowest that any zone is held to.
-    pub stop_temp: Option<Celsius>,
+    lowest_shutdown_c: Option<f64>,
     clock_tolerance: f64,
 }
 
@@ -39,9 +38,19 @@ impl Limits {
         ] {
             ensure!(is_checkable || !is_given, "{flag} can't be checked here: {lack}; see `jetbench doctor`");
         }
-        let shutdown_c = sensors.shutdown_c().filter(|_| reads_heat);
-        let stop_temp = plan.stop_temp.or(shutdown_c.map(short_of));
-        Ok(Self { plan, stop_temp, clock_tolerance: session.board.clock_tolerance() })
+        let lowest_shutdown_c = sensors.shutdown_c().filter(|_| reads_heat);
+        Ok(Self { plan, lowest_shutdown_c, clock_tolerance: session.board.clock_tolerance() })
+    }
+
+    /// The lowest that any zone is held to.
+    pub fn lowest_stop_temp(&self) -> Option<Celsius> {
+        self.stop_temp_for(self.lowest_shutdown_c)
+    }
+
+    /// By default each zone goes by its own shutdown point. A Nano's `AO-therm` reads up to 8 °C above the CPU
+    /// and has a higher one, so a shared limit would end the soak before the board throttles.
+    fn stop_temp_for(&self, shutdown_c: Option<f64>) -> Option<Celsius> {
+        self.plan.stop_temp.or(shutdown_c.map(|celsius| Celsius(celsius - SHUTDOWN_MARGIN_C)))
     }
 
     pub fn in_words(&self) -> String {
@@ -55,7 +64,7 @@ impl Limits {
             min_voltage.map(|limit| format!("below {limit}")),
             min_clock.map(|limit| format!("below {limit}")),
         ];
-        let stop = match (stop_temp, self.stop_temp) {
+        let stop = match (stop_temp, self.lowest_stop_temp()) {
             (Some(asked), _) => format!("it stops at {asked}"),
             (None, Some(lowest)) => {
                 format!("it stops {SHUTDOWN_MARGIN_C}C below a zone's shutdown point, at {lowest} or more")
@@ -65,11 +74,9 @@ impl Limits {
         format!("it fails on {}; {stop}", limits.into_iter().flatten().collect::<Vec<_>>().join(", or "))
     }
 
-    /// By default each zone goes by its own shutdown point. A Nano's `AO-therm` reads up to 8 °C above the CPU
-    /// and has a higher one, so a shared limit would end the soak before the board throttles.
     pub fn stop_if_overheated(&self, zones: &[ZoneReading]) -> Result<()> {
         for ZoneReading { name, celsius, shutdown_c } in zones {
-            let limit = self.plan.stop_temp.or(shutdown_c.map(short_of)).or(self.stop_temp);
+            let limit = self.stop_temp_for(shutdown_c.or(self.lowest_shutdown_c));
             if let Some(limit) = limit.filter(|limit| *celsius >= limit.0) {
                 let message = format!("stopped with {name} at {celsius:.1}C, as --stop-temp is {limit}");
                 bail!(Halt { reason: EndReason::Overheat, exit: Exit::VERDICT, message });
@@ -108,10 +115,6 @@ impl Limits {
         }
         session.soak = Some(summary);
     }
-}
-
-fn short_of(shutdown_c: f64) -> Celsius {
-    Celsius(shutdown_c - SHUTDOWN_MARGIN_C)
 }
 
 fn breaches(plan: &SoakPlan, summary: &SoakSummary, clock_tolerance: f64) -> [Option<String>; 3] {

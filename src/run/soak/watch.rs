@@ -193,7 +193,7 @@ impl<'a, 'b> Watch<'a, 'b> {
         }
         let subjects: Vec<&str> = self.offer.cases.iter().map(|case| case.subject.as_str()).collect();
         outcome.params.insert("load".into(), subjects.into());
-        outcome.params.insert("stop_c".into(), self.limits.stop_temp.map(|limit| limit.0).into());
+        outcome.params.insert("stop_c".into(), self.limits.lowest_stop_temp().map(|limit| limit.0).into());
         let mut record = self.session.result(&self.name, Some(&self.offer), outcome, readings);
         if let Some(power) = record.power.as_mut().filter(|_| self.schedule.pulse_s.is_some()) {
             power.energy_per_work_j = None;
