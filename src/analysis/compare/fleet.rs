@@ -100,7 +100,8 @@ fn kind_of(side: &Side) -> String {
     let board = &side.run.board;
     let device = side.run.device.as_ref().map(|device| &device.name);
     let parts = [board.model.as_ref().or(board.soc.as_ref()), device, board.power_mode.as_ref()];
-    parts.into_iter().flatten().cloned().collect::<Vec<_>>().join(", ")
+    let known: Vec<_> = parts.into_iter().flatten().cloned().collect();
+    if known.is_empty() { "unknown kind".into() } else { known.join(", ") }
 }
 
 /// What is usual for one kind.

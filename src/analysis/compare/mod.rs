@@ -62,7 +62,7 @@ impl Comparison {
             summary: format!("{outcome}: {}.", tally(&cases)),
             old_run: old.run.stamp.run.clone(),
             new_run: new.run.stamp.run.clone(),
-            board: if new.run.stamp.run.is_empty() { old.board_name() } else { new.board_name() },
+            board: if new.is_absent() { old.board_name() } else { new.board_name() },
             method: METHOD,
             threshold,
             doubts,

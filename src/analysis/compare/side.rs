@@ -25,6 +25,8 @@ pub struct Side {
     pub run: Run,
     /// Where it was picked as its board's newest run.
     pub folder: Option<PathBuf>,
+    /// A log with no run in it, which may be all that a broken board left.
+    empty_log: Option<PathBuf>,
     /// In the order that they ran.
     pub cases: Vec<Case>,
     index_of: HashMap<String, usize>,
@@ -140,14 +142,25 @@ impl Side {
         self.index_of.get(name).map(|&index| &self.cases[index])
     }
 
+    /// Whether it only stands in for the partner that the other side lacks.
+    pub fn is_absent(&self) -> bool {
+        self.run.stamp.run.is_empty() && self.empty_log.is_none()
+    }
+
     /// Why the run can't vouch for its board, if it can't.
     pub fn flaw(&self) -> Option<String> {
+        if self.empty_log.is_some() {
+            return Some("is missing from its log".into());
+        }
         let incomplete = self.run.cut_short().map(|why| format!("is incomplete: {why}"));
         incomplete.or_else(|| self.run.damaged.then(|| "has damaged lines".into()))
     }
 
     /// The host name, with the start of the id that tells cloned cards apart.
     pub fn board_name(&self) -> String {
+        if let Some(log) = &self.empty_log {
+            return log.display().to_string();
+        }
         let board = &self.run.board;
         let id = board.id.as_ref().map(|id| id.chars().take(8).collect::<String>());
         match (&board.hostname, id) {
@@ -157,7 +170,7 @@ impl Side {
     }
 
     /// A side for each board. A file's runs of one board are pooled, and a folder gives the board's newest.
-    /// What had to be skipped is added to `notes`.
+    /// An empty log in a folder counts as a board of its own. What had to be skipped is added to `notes`.
     pub fn load(path: &Path, notes: &mut Vec<String>) -> Result<Vec<Self>> {
         let mut boards: BTreeMap<String, Self> = BTreeMap::new();
         if !path.is_dir() {
@@ -169,6 +182,7 @@ impl Side {
             }
             return Ok(boards.into_values().collect());
         }
+        let mut empty_logs = Vec::new();
         for file in logs_under(path, 0)? {
             let is_log = file.extension().is_some_and(|ending| ending == "jsonl");
             let sides = match Self::read(&file, notes) {
@@ -177,7 +191,8 @@ impl Side {
                 sides => sides?,
             };
             if is_log && sides.is_empty() {
-                notes.push(format!("{} holds no run, and was left out", file.display()));
+                notes.push(format!("{} holds no run: repeat that run, or remove the file", file.display()));
+                empty_logs.push(Self { empty_log: Some(file), ..Self::default() });
             }
             for mut side in sides {
                 if boards.get(side.run.board_key()).is_none_or(|known| side.recency() > known.recency()) {
@@ -189,7 +204,7 @@ impl Side {
         if boards.is_empty() {
             return Err(bad_input!("there are no logs in the folder {}", path.display()));
         }
-        Ok(boards.into_values().collect())
+        Ok(boards.into_values().chain(empty_logs).collect())
     }
 
     /// Orders a board's runs, with soaks below all others: they have no samples to compare.

@@ -106,6 +106,26 @@ fn a_folder_with_no_readable_new_run_never_passes() {
     machine.run("compare old newer").expect(2).says(&["2.json", "schema 2"]);
 }
 
+/// As `ssh board jetbench run >new/d.jsonl` leaves it when that board is down.
+#[test]
+fn a_board_that_left_an_empty_log_keeps_its_fleet_from_passing() {
+    let like = |id| board(id, "Nano", 2, 1.0);
+    let machine = machine_with(&[
+        ("baseline", &board("a", "Nano", 1, 1.0)),
+        ("new/a.jsonl", &like("a")),
+        ("new/b.jsonl", &like("b")),
+        ("new/c.jsonl", &like("c")),
+        ("new/d.jsonl", ""),
+    ]);
+    for runs in ["new", "baseline new"] {
+        let table = machine.run(&format!("compare {runs}")).expect(4).stdout;
+        assert_has(&table, &["new/d.jsonl", "run is missing from its log"]);
+    }
+    fs::remove_file(machine.path("new/d.jsonl")).unwrap();
+    machine.run("compare new").expect(0);
+    machine.run("compare baseline new").expect(0);
+}
+
 #[test]
 fn cases_that_differ_only_in_their_pin_are_named_in_full() {
     let kept = with(result("a", 1.0), json!({"case": "a gpu=keep emc=max cpu=max"}));
