@@ -8,7 +8,7 @@ NORM_SHAPES = [(16_384, 16_384, 0.9), (64, 4_194_304, 0.7), (4_194_304, 64, 0.7)
 def bandwidth(sitting: Sitting) -> None:
     records = sitting.by_bench(f"stream.triad stream.dot --size {2**28}")
     for bench, target in [("stream.triad", 0.91), ("stream.dot", 0.94)]:
-        figure = f"{rate(records[bench]) / 1e9:.0f} GB/s, {share(records[bench]):.1%} of the peak"
+        figure = f"{rate(records[bench]) / 1e9:.0f} GB/s, {share(records[bench]):.2%} of the peak"
         sitting.judge(f"{bench} at 2^28", figure, share(records[bench]) >= target)
     for rows, cols, target in NORM_SHAPES:
         norm = rate(sitting.run(f"norm.kernel --rows {rows} --cols {cols}")[0])

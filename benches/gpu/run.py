@@ -21,6 +21,7 @@ CHECKS: dict[str, Callable[[Sitting], None]] = {
     "fma": limits.fma,
     "curves": limits.curves,
     "counters": soundness.counters,
+    "soak": soundness.soak,
     "repeatability": soundness.repeatability,
     "sanitizer": soundness.sanitizer,
 }

@@ -4,6 +4,7 @@ import csv
 import json
 import statistics
 import time
+from collections import Counter
 
 from harness import Sitting, output_of, rate
 
@@ -66,6 +67,16 @@ def counters(sitting: Sitting) -> None:
     sitting.judge(
         "instructions, Nsight Compute's", f"{ours['instructions']}, {theirs}", ours["instructions"] == theirs
     )
+
+
+def soak(sitting: Sitting) -> None:
+    for load in ["--with-cpu", "--pulse"]:
+        arguments = f"soak --duration 15s --interval 5s {load} --freq keep --no-service"
+        printed = output_of(*sitting.command(arguments))
+        rounds: Counter[str] = Counter()
+        for line in printed.splitlines():
+            rounds.update(json.loads(line)["metrics"]["rounds"])
+        sitting.judge(f"a soak {load}", json.dumps(rounds), 0 < rounds["right"] == rounds.total())
 
 
 def furthest_from_median(figures: list[float]) -> float:
