@@ -11,13 +11,16 @@ use crate::bench::harness::{
 use crate::gpu::{Address, Buffer, Placement};
 use crate::plan::Timing;
 
-/// Each block ends in a reduction, so there are few of them.
+/// Each block ends in a reduction, so short arrays like few of them.
+/// On long ones, many waves let the SMs end together.
 const CANDIDATES: &[Candidate] = &[
     Candidate { packs: 4, block: 256, waves: Some(1) },
     Candidate { packs: 4, block: 512, waves: Some(1) },
     Candidate { packs: 4, block: 512, waves: Some(2) },
     Candidate { packs: 2, block: 1024, waves: Some(1) },
     Candidate { packs: 2, block: 1024, waves: Some(2) },
+    Candidate { packs: 2, block: 1024, waves: Some(16) },
+    Candidate { packs: 2, block: 1024, waves: Some(64) },
 ];
 const SECTIONS: &[&str] = &["load_and_multiply", "block_reduce", "grid_reduce"];
 
