@@ -40,10 +40,15 @@ class Sitting:
     def command(self, arguments: str) -> list[object]:
         return [self.binary, "--state-dir", self.state_dir, "--format", "json", *arguments.split()]
 
-    def run(self, arguments: str) -> list[Record]:
+    def unpinned(self, arguments: str) -> list[object]:
         # A card that others share must keep its clocks.
-        printed = output_of(*self.command(f"run {arguments} --freq keep --no-service"))
-        return [json.loads(line) for line in printed.splitlines()]
+        return self.command(f"{arguments} --freq keep --no-service")
+
+    def records(self, arguments: str) -> list[Record]:
+        return [json.loads(line) for line in output_of(*self.unpinned(arguments)).splitlines()]
+
+    def run(self, arguments: str) -> list[Record]:
+        return self.records(f"run {arguments}")
 
     def by_bench(self, arguments: str) -> dict[str, Record]:
         return {record["bench"]: record for record in self.run(arguments)}

@@ -36,7 +36,7 @@ def sanitizer(sitting: Sitting) -> None:
             ("the suite", "--repeat 1 --hang-after 300s"),
         ]:
             wrapper = ["compute-sanitizer", "--tool", tool, "--target-processes", "all"]
-            printed = output_of(*wrapper, *sitting.command(f"run {arguments} --freq keep --no-service"))
+            printed = output_of(*wrapper, *sitting.unpinned(f"run {arguments}"))
             summary = printed.splitlines()[-1].strip("= ")
             sitting.judge(f"{tool}, {what}", summary, "SUMMARY: 0 " in summary)
 
@@ -61,7 +61,7 @@ def counters(sitting: Sitting) -> None:
     sitting.tell("square's counters", json.dumps(ours))
     sitting.judge("warps", str(ours["warps"]), ours["warps"] == record["params"]["size"] // 32)
     ncu = "ncu --clock-control none --target-processes all --csv -k square --metrics smsp__inst_executed.sum"
-    printed = output_of(*ncu.split(), *sitting.command("run square --repeat 1 --freq keep --no-service"))
+    printed = output_of(*ncu.split(), *sitting.unpinned("run square --repeat 1"))
     rows = list(csv.DictReader(line for line in printed.splitlines() if line.startswith('"')))
     theirs = sum(int(row["Metric Value"].replace(",", "")) for row in rows[-threads:])
     sitting.judge(
@@ -71,11 +71,9 @@ def counters(sitting: Sitting) -> None:
 
 def soak(sitting: Sitting) -> None:
     for load in ["--with-cpu", "--pulse"]:
-        arguments = f"soak --duration 15s --interval 5s {load} --freq keep --no-service"
-        printed = output_of(*sitting.command(arguments))
         rounds: Counter[str] = Counter()
-        for line in printed.splitlines():
-            rounds.update(json.loads(line)["metrics"]["rounds"])
+        for record in sitting.records(f"soak --duration 15s --interval 5s {load}"):
+            rounds.update(record["metrics"]["rounds"])
         sitting.judge(f"a soak {load}", json.dumps(rounds), 0 < rounds["right"] == rounds.total())
 
 
