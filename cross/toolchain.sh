@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Sourced after tools.sh: an aarch64 toolchain from conda-forge, linked against a glibc older than any Jetson's.
+# Sourced after tools.sh: aarch64 and x86-64 toolchains from conda-forge, linked against a glibc older than any Jetson's.
 
 RUST_VERSION=1.94.0
 TARGET=aarch64-unknown-linux-gnu
@@ -9,10 +9,11 @@ export BINARY=$OUTPUT/$TARGET/release/jetbench
 
 install_toolchain() {
     local prefix=$1 rust=$2 gcc=$3
-    conda_create "$prefix" "rust=$rust" "rust-std-$TARGET=$rust" \
-        "gcc_impl_linux-aarch64=$gcc" "gxx_impl_linux-aarch64=$gcc" sysroot_linux-aarch64=2.17
+    conda_create "$prefix" "rust=$rust" "rust-std-$TARGET=$rust" "rust-std-x86_64-unknown-linux-gnu=$rust" \
+        "gcc_impl_linux-aarch64=$gcc" "gxx_impl_linux-aarch64=$gcc" sysroot_linux-aarch64=2.17 \
+        "gcc_impl_linux-64=$gcc" sysroot_linux-64=2.17
     # These specs would write the cache's path into each binary, as its RPATH.
-    rm "$prefix/lib/gcc/$TRIPLE/$gcc/specs"
+    rm "$prefix"/lib/gcc/*/"$gcc"/specs
     # qemu-aarch64 looks for libraries in the sysroot alone.
     cp "$prefix/lib/gcc/$TRIPLE/$gcc/libgcc_s.so.1" "$prefix/$TRIPLE/sysroot/lib64/"
 }
@@ -20,9 +21,10 @@ install_toolchain() {
 # Puts cargo and the cross tools on PATH, and makes qemu-aarch64 a Nano's CPU, with this toolchain's libraries.
 use_toolchain() {
     local prefix
-    prefix=$(cached aarch64-toolchain install_toolchain "$RUST_VERSION" 14.3.0)
+    prefix=$(cached toolchain install_toolchain "$RUST_VERSION" 14.3.0)
     export PATH=$prefix/bin:$PATH
     export CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=$TRIPLE-gcc
+    export CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_LINKER=x86_64-conda-linux-gnu-gcc
     export QEMU_CPU=cortex-a57 QEMU_LD_PREFIX=$prefix/$TRIPLE/sysroot
 }
 

@@ -3,6 +3,12 @@
 
 SERVICE=jetbench.service
 NIGHTLY=jetbench-nightly
+ARCH=@ARCH@
+
+# A PC is mostly a client of boards, and must not benchmark its own GPU at every boot unless its owner asks.
+starts_unasked() {
+    [ "$ARCH" = aarch64 ]
+}
 
 # False in a chroot, as when a board's image is prepared.
 systemd_is_running() {

@@ -72,5 +72,5 @@ log_checksums() {
 
 # check_logs_kept CHECKSUMS
 check_logs_kept() {
-    check "the results are kept" ssh root@nano 'cd /var/lib/jetbench/runs && md5sum --check --quiet' <<<"$1"
+    check "the results are kept" ssh "root@$BOARD" 'cd /var/lib/jetbench/runs && md5sum --check --quiet' <<<"$1"
 }

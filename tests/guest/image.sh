@@ -127,7 +127,14 @@ add_virtual_nano() {
     chmod -R a+rX "$into"
 }
 
-# make_image FOLDER KEY: writes vmlinuz, initrd and disk there. KEY.pub may log in as any user.
+# name_board ROOT NAME: each name has a serial number of its own, by which jetbench tells boards apart.
+name_board() {
+    echo "$2" >"$1/etc/hostname"
+    echo "127.0.0.1 localhost $2" >"$1/etc/hosts"
+    cksum <<<"$2" | cut -d' ' -f1 >"$1/etc/serial-number"
+}
+
+# make_image FOLDER KEY: writes vmlinuz, initrd and disk there. The board takes FOLDER's name. KEY.pub may log in as any user.
 make_image() {
     local folder=$1 key=$2 root=$1/root packages
     debian_packages cpio e2fsprogs openssl debian-archive-keyring
@@ -138,6 +145,7 @@ make_image() {
     rm -rf "$root" "$folder/disk"
     cp -a "$packages/root" "$root"
     configure_system "$root"
+    name_board "$root" "${folder##*/}"
     add_users "$root" "$key"
     add_virtual_nano "$root"
     tar -c -C "$REPOSITORY/tests/guest/files" --mode=u+w,go=u-w . | tar -x -C "$root" --no-same-owner

@@ -1,6 +1,9 @@
 # shellcheck shell=bash
-# Powers the guest on and off, and reaches it over ssh. Its state is in the folder $GUEST.
+# Powers the guest $BOARD on and off, and reaches it over ssh. Its state is in the folder $GUEST/$BOARD.
 # The guest can reach nothing; its sshd is forwarded to one port on this machine's loopback.
+
+# `BOARD=nano-2 COMMAND` turns any function to the second guest.
+BOARD=nano
 
 # Unpacked rather than installed: on Debian 12 the package conflicts with a backported qemu-utils.
 unpack_qemu() {
@@ -26,14 +29,18 @@ qemu() {
     fi
 }
 
-# Everything that calls `ssh` from now on, the product included, finds the guest under the name `nano`.
+# Everything that calls `ssh` from now on, the product included, finds the guest under its name.
+# configure_ssh PORT
 configure_ssh() {
-    local program port
-    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
-    echo "$port" >"$GUEST/port"
+    local program
+    printf 'Host %s\nPort %s\n' "$BOARD" "$1" >"$GUEST/$BOARD/ssh_config"
     cat >"$GUEST/ssh_config" <<END
+Include "$GUEST/*/ssh_config"
 HostName 127.0.0.1
-Port $port
+# A name that is no guest's must not lead to this machine's own sshd.
+Match !originalhost nano,nano-2
+ProxyCommand false
+Match all
 IdentityFile "$GUEST/key"
 IdentitiesOnly yes
 BatchMode yes
@@ -46,7 +53,7 @@ LogLevel ERROR
 # These two do the polling, and a login takes seconds under emulation.
 Match user root,outsider
 ControlMaster auto
-ControlPath "$GUEST/%r.ssh"
+ControlPath "$GUEST/%n/%r.ssh"
 ControlPersist 1h
 END
     rm -rf "${GUEST:?}/bin"
@@ -62,17 +69,17 @@ END
 
 # on USER COMMAND: runs a shell command on the guest.
 on() {
-    timeout 900 ssh -n "$1@nano" "$2"
+    timeout 900 ssh -n "$1@$BOARD" "$2"
 }
 
 is_powered() {
-    [[ -f $GUEST/pid ]] && grep -qsaF "$GUEST/disk" "/proc/$(<"$GUEST/pid")/cmdline"
+    [[ -f $GUEST/$BOARD/pid ]] && grep -qsaF "$GUEST/$BOARD/disk" "/proc/$(<"$GUEST/$BOARD/pid")/cmdline"
 }
 
 # The virtual Nano's, which is new at each boot of the guest.
 boot_id() {
     # shellcheck disable=SC2016 # for the guest's shell
-    timeout 90 ssh -n root@nano 'cat "$JETBENCH_SYSROOT/proc/sys/kernel/random/boot_id"' 2>/dev/null
+    timeout 90 ssh -n "root@$BOARD" 'cat "$JETBENCH_SYSROOT/proc/sys/kernel/random/boot_id"' 2>/dev/null
 }
 
 # It has started all that it is going to.
@@ -82,22 +89,33 @@ has_booted() {
 }
 
 power_on() {
-    configure_ssh
+    local folder=$GUEST/$BOARD port
+    port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+    configure_ssh "$port"
     qemu -machine virt -accel tcg -cpu cortex-a57 -m 2048 -nodefaults -display none -no-reboot \
-        -daemonize -pidfile "$GUEST/pid" \
-        -chardev "file,id=console,path=$GUEST/console.log,append=on" -serial chardev:console \
-        -kernel "$GUEST/vmlinuz" -initrd "$GUEST/initrd" \
+        -daemonize -pidfile "$folder/pid" \
+        -chardev "file,id=console,path=$folder/console.log,append=on" -serial chardev:console \
+        -kernel "$folder/vmlinuz" -initrd "$folder/initrd" \
         -append 'console=ttyAMA0 quiet systemd.default_timeout_start_sec=600' \
-        -drive "file=$GUEST/disk,format=raw,if=none,id=disk,cache=unsafe" -device virtio-blk-device,drive=disk \
-        -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$(<"$GUEST/port")-:22" \
+        -drive "file=$folder/disk,format=raw,if=none,id=disk,cache=unsafe" -device virtio-blk-device,drive=disk \
+        -netdev "user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:$port-:22" \
         -device virtio-net-device,netdev=net -device virtio-rng-device
     wait_until "the guest has booted" has_booted
+}
+
+# Makes the guest anew, and boots it.
+boot_new_guest() {
+    cut_power
+    mkdir -p "$GUEST/$BOARD"
+    (use_toolchain && make_image "$GUEST/$BOARD" "$GUEST/key")
+    power_on
+    check_no_unit_failed
 }
 
 # Whatever the guest has not yet written to its disk is lost.
 cut_power() {
     is_powered || return 0
-    kill -KILL "$(<"$GUEST/pid")"
+    kill -KILL "$(<"$GUEST/$BOARD/pid")"
     wait_until "QEMU has ended" not is_powered
 }
 

@@ -1,15 +1,26 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2016,SC2154 # single quotes hold text for the guest or jq; check_exit sets $stdout
-# The guest test's steps for the .deb, the tarball and the playbook.
+# The guest test's steps for the .deb and the tarball.
 
 # deb REVISION
 deb() {
-    echo "$GUEST"/packages/jetbench_*-"$1"_arm64.deb
+    echo "$GUEST"/packages-"$1"/jetbench_*_arm64.deb
+}
+
+# deploy_file DEB USER: as someone who has neither our toolchain nor rustup's.
+deploy_file() {
+    PATH=$GUEST/bin:/usr/bin:/bin XDG_CACHE_HOME=/dev/null timeout 1200 "$REPOSITORY/cross/deploy" --package "$1" "$2@$BOARD"
 }
 
 # deploy REVISION USER
 deploy() {
-    timeout 1200 "$REPOSITORY/cross/deploy" --package "$(deb "$1")" "$2@nano"
+    deploy_file "$(deb "$1")" "$2"
+}
+
+# The shipped plan is the whole suite, which tests/aarch64/run covers in far less time.
+shorten_boot_plan() {
+    printf 'benchmarks = ["reg", "shm"]\ntime = "10ms"\nrepeat = 3\nlabels = { plan = "edited" }\n' |
+        ssh "root@$BOARD" 'mkdir -p /etc/jetbench && cat >/etc/jetbench/boot.toml'
 }
 
 check_service_is_up() {
@@ -39,9 +50,7 @@ check_gone() {
 }
 
 step_deploy() {
-    # The shipped plan is the whole suite, which tests/aarch64/run covers in far less time.
-    printf 'benchmarks = ["reg", "shm"]\ntime = "10ms"\nrepeat = 3\nlabels = { plan = "edited" }\n' |
-        ssh root@nano 'mkdir -p /etc/jetbench && cat >/etc/jetbench/boot.toml'
+    shorten_boot_plan
     check_exit 3 deploy 1 owner <<<wrong
     check_says 'the install on owner@nano failed'
     check_exit 0 deploy 1 owner <<<"$GUEST_PASSWORD"
@@ -88,7 +97,7 @@ step_remove() {
 step_tarball() {
     local logs
     logs=$(log_checksums)
-    ssh owner@nano 'tar -xz' <"$(echo "$GUEST"/packages/*.tar.gz)"
+    ssh owner@nano 'tar -xz' <"$(echo "$GUEST"/packages-1/*-aarch64.tar.gz)"
     check_exit 3 on owner 'jetbench-*/install'
     check_says 'needs root'
     check_exit 0 on root '/home/owner/jetbench-*/install'
@@ -105,27 +114,4 @@ step_tarball() {
     check_gone
     check_settings_kept
     check_logs_kept "$logs"
-}
-
-# The guest has no Python at all.
-step_playbook() {
-    local ansible logs
-    ansible=$(pypi_prefix ansible ansible-core==2.19.15)
-    rm -rf "$GUEST/fleet"
-    mkdir "$GUEST/fleet"
-    printf 'nano ansible_user=robot ansible_become_password=%s\n' "$GUEST_PASSWORD" >"$GUEST/fleet/boards.ini"
-    printf 'benchmarks = ["reg"]\ntime = "10ms"\nlabels = { odd = "{{ 6 * 7 }} $(id) \\"é\\"" }\n' >"$GUEST/fleet/plan.toml"
-    on root 'usermod --append --groups sudo robot'
-
-    check_exit 0 env --chdir "$GUEST/fleet" PWD="$GUEST/fleet" LC_ALL=C.UTF-8 ANSIBLE_HOME="$GUEST/fleet/home" ANSIBLE_TIMEOUT=120 \
-        "$ansible/bin/ansible-playbook" -i boards.ini "$REPOSITORY/cross/fleet.yml" -e plan=plan.toml -e "package=$(deb 1)" </dev/null
-    logs=("$GUEST"/fleet/fleet-logs/*/*.jsonl)
-    check_equal "the number of logs" 1 "${#logs[@]}"
-    check_results "$(<"${logs[0]}")" '.labels.odd == "{{ 6 * 7 }} $(id) \"é\""'
-    check_equal "the log's place" "$GUEST/fleet/fleet-logs/$(jq -rn 'input | "\(.board.id)/\(.run)"' "${logs[0]}").jsonl" "${logs[0]}"
-    check "the log is the board's, byte for byte" cmp "${logs[0]}" <(log_of "$(run_id <<<"${logs[0]}")")
-    check_settings_kept
-
-    check_exit 0 deploy 1 root </dev/null
-    check_says 'installed already'
 }

@@ -114,10 +114,14 @@ documented() {
         "$REPOSITORY/docs/guide.md"
 }
 
+add_ci_key() {
+    ssh "admin@$BOARD" 'cat >ci.pub' <"$GUEST/key.pub"
+    check_exit 0 on admin "set -e; $(documented 'A key for CI')"
+}
+
 step_forced_command() {
     local run refused
-    ssh admin@nano 'cat >ci.pub' <"$GUEST/key.pub"
-    check_exit 0 on admin "set -e; $(documented 'A key for CI')"
+    add_ci_key
     check_exit 0 workstation --host ci@nano run --plan - --label 'build=$(id) 7' --format json <<<$'benchmarks = ["reg"]\ntime = "10ms"'
     check_results "$stdout" '.labels.build == "$(id) 7" and .clock.verdict == "held"'
     run=$(run_id <<<"$stderr")
