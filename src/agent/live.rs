@@ -7,7 +7,6 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::analysis::figures;
-use crate::cli::export::ExportedRun;
 use crate::cli::print::{self, ResultsPrinter};
 use crate::cli::{Format, Global};
 use crate::error::Exit;
@@ -18,8 +17,6 @@ use crate::text::printable;
 pub struct LiveOutput {
     /// None where only progress and news are shown.
     results: Option<ResultsPrinter>,
-    /// The run so far, for a format that is printed at its end.
-    exported: Option<ExportedRun>,
     format: Format,
     verbose: u8,
     has_shown_id: bool,
@@ -34,10 +31,9 @@ pub struct LiveOutput {
 impl LiveOutput {
     pub fn new(global: &Global) -> Self {
         let Global { format, verbose, .. } = *global;
-        let results = (!format.is_export()).then(|| ResultsPrinter::new(format, verbose));
+        let results = Some(ResultsPrinter::new(format, verbose));
         Self {
             results,
-            exported: format.is_export().then(ExportedRun::default),
             format,
             verbose,
             has_shown_id: false,
@@ -51,11 +47,7 @@ impl LiveOutput {
     /// For a command that prints its own summary. `-v` brings the table back.
     pub fn without_results(global: &Global) -> Self {
         let live = Self::new(global);
-        if live.verbose > 0 && live.shows_rows() {
-            live
-        } else {
-            Self { results: None, exported: None, ..live }
-        }
+        if live.verbose > 0 && live.shows_rows() { live } else { Self { results: None, ..live } }
     }
 
     fn shows_rows(&self) -> bool {
@@ -66,9 +58,7 @@ impl LiveOutput {
     pub fn show(global: &Global, run: impl FnOnce(&mut Self) -> Result<Exit>) -> Result<Exit> {
         let mut live = Self::new(global);
         let exit = run(&mut live);
-        live.clear_progress();
-        let exported = live.exported.take().map_or(Ok(()), |run| run.print(global.format, &exit));
-        let finished = live.finish().and(exported);
+        let finished = live.finish();
         match exit? {
             Exit::OK => finished.map(|()| Exit::OK).map_err(Into::into),
             failed => Ok(failed),
@@ -82,6 +72,7 @@ impl LiveOutput {
     }
 
     fn finish(mut self) -> io::Result<()> {
+        self.clear_progress();
         let mut finished =
             self.results.as_mut().filter(|_| self.has_shown_id).map_or(Ok(()), ResultsPrinter::finish);
         if let Some(end) = self.end.as_ref().filter(|end| !end.limits.is_empty()) {
@@ -115,7 +106,6 @@ impl LiveOutput {
     }
 
     fn line(&mut self, line: &Line) -> io::Result<()> {
-        self.exported.iter_mut().for_each(|run| run.add(line));
         match line {
             Line::Start(start) => {
                 self.task = start.task;
