@@ -92,9 +92,9 @@ fn show(board: &Board, format: Format) -> Result<()> {
         Err(error) => print::note(&format!("{error:#}")),
     }
     match format {
-        Format::Json | Format::Perfetto => Ok(print::rows(format, [clocks])?),
         Format::Csv => print_csv(&clocks),
         Format::Table | Format::Markdown => print_table(format, &clocks),
+        _ => Ok(print::rows(format, [clocks])?),
     }
 }
 

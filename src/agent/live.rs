@@ -7,6 +7,7 @@ use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::analysis::figures;
+use crate::cli::export::ExportedRun;
 use crate::cli::print::{self, ResultsPrinter};
 use crate::cli::{Format, Global};
 use crate::error::Exit;
@@ -17,6 +18,8 @@ use crate::text::printable;
 pub struct LiveOutput {
     /// None where only progress and news are shown.
     results: Option<ResultsPrinter>,
+    /// The run so far, for a format that is printed at its end.
+    exported: Option<ExportedRun>,
     format: Format,
     verbose: u8,
     has_shown_id: bool,
@@ -31,9 +34,10 @@ pub struct LiveOutput {
 impl LiveOutput {
     pub fn new(global: &Global) -> Self {
         let Global { format, verbose, .. } = *global;
-        let results = Some(ResultsPrinter::new(format, verbose));
+        let results = (!format.is_export()).then(|| ResultsPrinter::new(format, verbose));
         Self {
             results,
+            exported: format.is_export().then(ExportedRun::default),
             format,
             verbose,
             has_shown_id: false,
@@ -47,7 +51,11 @@ impl LiveOutput {
     /// For a command that prints its own summary. `-v` brings the table back.
     pub fn without_results(global: &Global) -> Self {
         let live = Self::new(global);
-        if live.verbose > 0 && live.shows_rows() { live } else { Self { results: None, ..live } }
+        if live.verbose > 0 && live.shows_rows() {
+            live
+        } else {
+            Self { results: None, exported: None, ..live }
+        }
     }
 
     fn shows_rows(&self) -> bool {
@@ -58,7 +66,9 @@ impl LiveOutput {
     pub fn show(global: &Global, run: impl FnOnce(&mut Self) -> Result<Exit>) -> Result<Exit> {
         let mut live = Self::new(global);
         let exit = run(&mut live);
-        let finished = live.finish();
+        live.clear_progress();
+        let exported = live.exported.take().map_or(Ok(()), |run| run.print(global.format, &exit));
+        let finished = live.finish().and(exported);
         match exit? {
             Exit::OK => finished.map(|()| Exit::OK).map_err(Into::into),
             failed => Ok(failed),
@@ -72,7 +82,6 @@ impl LiveOutput {
     }
 
     fn finish(mut self) -> io::Result<()> {
-        self.clear_progress();
         let mut finished =
             self.results.as_mut().filter(|_| self.has_shown_id).map_or(Ok(()), ResultsPrinter::finish);
         if let Some(end) = self.end.as_ref().filter(|end| !end.limits.is_empty()) {
@@ -106,6 +115,7 @@ impl LiveOutput {
     }
 
     fn line(&mut self, line: &Line) -> io::Result<()> {
+        self.exported.iter_mut().for_each(|run| run.add(line));
         match line {
             Line::Start(start) => {
                 self.task = start.task;

@@ -111,8 +111,8 @@ fn print_detached(format: Format, id: &RunId) -> Result<Exit> {
     print::news(&format!("run {id}"));
     print::note(&format!("it is queued: follow it with `jetbench watch {id}`"));
     match format {
-        Format::Json | Format::Perfetto | Format::Csv => print::rows(format, [json!({ "run": id })])?,
         Format::Table | Format::Markdown => print::line(Format::Table, id.as_str())?,
+        _ => print::rows(format, [json!({ "run": id })])?,
     }
     Ok(Exit::OK)
 }

@@ -90,7 +90,6 @@ struct Row<'a> {
 
 fn print_comparisons(format: Format, comparisons: &[Comparison]) -> io::Result<()> {
     match format {
-        Format::Json | Format::Perfetto => print::rows(format, comparisons),
         Format::Csv => {
             comparisons
                 .iter()
@@ -114,6 +113,7 @@ fn print_comparisons(format: Format, comparisons: &[Comparison]) -> io::Result<(
                 print_comparison(format, comparison)
             })
         }
+        _ => print::rows(format, comparisons),
     }
 }
 
@@ -178,12 +178,12 @@ fn print_method(format: Format, threshold: f64, method: &str) -> io::Result<()> 
 
 fn print_fleet(format: Format, fleet: &Fleet) -> io::Result<()> {
     match format {
-        Format::Json | Format::Perfetto => return print::rows(format, [fleet]),
         Format::Csv => {
             print::note(&fleet.summary);
             return print::rows(format, &fleet.findings);
         }
         Format::Table | Format::Markdown => {}
+        _ => return print::rows(format, [fleet]),
     }
     for kind in &fleet.kinds {
         let boards = figures::count(kind.boards.len() as u64, "board");

@@ -9,7 +9,7 @@ use crate::record::store;
 #[derive(Clone, Debug, clap::Args)]
 #[command(next_help_heading = "Every command")]
 pub struct Global {
-    /// How to print data; json is JSON Lines for records, and perfetto is for traces
+    /// How to print data; json is JSON Lines for records, perfetto is for traces, junit for verdicts, and prometheus for results
     #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Table)]
     pub format: Format,
     /// Do it on that board, through your own ssh
@@ -37,6 +37,8 @@ pub enum Format {
     Markdown,
     // Chrome's JSON trace, for `show --trace` and `monitor`
     Perfetto,
+    Junit,
+    Prometheus,
 }
 
 impl Global {

@@ -6,6 +6,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use super::args::RequireArgs;
+use super::export::junit::{self, Outcome, Suite};
+use super::export::{ExportedRun, run_metrics};
 use super::print::{self, ResultsPrinter, TracePrinter};
 use super::{Format, Global};
 use crate::analysis::RunState;
@@ -53,6 +55,9 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         return show_trace(global, &files);
     }
     let mut runs = Runs { require: args.require.all(), ..Runs::default() };
+    if global.format.is_export() {
+        return export(global.format, &files, runs);
+    }
     if args.advice {
         show_advice(global, &files, &mut runs)?
     } else {
@@ -74,6 +79,30 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         runs.runs.iter().try_for_each(|run| print::limits(global.format, &run.limits()))?;
     }
     Ok(gate(&runs))
+}
+
+/// JUnit is a verdict on the runs, so the exit code follows it even where there are no limits.
+fn export(format: Format, files: &[PathBuf], mut runs: Runs) -> Result<Exit> {
+    let (mut exported, mut empty_files) = (BTreeMap::<usize, ExportedRun>::new(), Vec::new());
+    for file in files {
+        let first = runs.runs.len();
+        runs.read(file, |run, record, _| {
+            exported.entry(run.index).or_default().push(record);
+            Ok(())
+        })?;
+        empty_files.extend((runs.runs.len() == first).then(|| format!("{} holds no run", file.display())));
+    }
+    runs.damage.iter().chain(&empty_files).for_each(|damage| print::note(damage));
+    let exit = if runs.require.0.is_empty() { Exit::OK } else { gate(&runs) };
+    runs.runs.into_iter().enumerate().for_each(|(index, run)| exported.entry(index).or_default().state = run);
+    if format == Format::Prometheus {
+        run_metrics(exported.values()).print()?;
+        return Ok(exit);
+    }
+    let empty = empty_files.into_iter().map(|why| Suite::new("jetbench", Outcome::Error, why));
+    let suites: Vec<_> = exported.values().map(ExportedRun::suite).chain(empty).collect();
+    junit::print(&suites)?;
+    Ok(suites.iter().fold(exit, |exit, suite| exit.worse(suite.verdict.outcome.exit())))
 }
 
 /// Each run must pass. The code of a signal or of a program is that of the run, and not ours to pass on.

@@ -10,7 +10,6 @@ use crate::analysis::sweep::{Advice, ClockSensitivity, PointResult};
 /// JSON has an object for each benchmark, and CSV a row for each point.
 pub fn print(format: Format, advice: &[Advice]) -> io::Result<()> {
     match format {
-        Format::Json | Format::Perfetto => rows(format, advice),
         Format::Csv => rows(
             format,
             advice.iter().flat_map(|advice| advice.points.iter().map(|point| Row::of(advice, point))),
@@ -20,6 +19,7 @@ pub fn print(format: Format, advice: &[Advice]) -> io::Result<()> {
             write(&mut out, format, advice)?;
             out.flush()
         }
+        _ => rows(format, advice),
     }
 }
 

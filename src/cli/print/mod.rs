@@ -34,19 +34,19 @@ pub fn rows<T: Serialize>(format: Format, rows: impl IntoIterator<Item = T>) -> 
     let mut sheet = Sheet::default();
     for row in rows {
         match format {
-            Format::Json | Format::Perfetto => writeln!(out, "{}", serde_json::to_string(&row)?)?,
             Format::Csv => sheet.push(&serde_json::to_value(row)?, |_, value| flat::cell(value)),
             Format::Table | Format::Markdown => sheet.push(&serde_json::to_value(row)?, for_people),
+            _ => writeln!(out, "{}", serde_json::to_string(&row)?)?,
         }
     }
     match format {
-        Format::Json | Format::Perfetto => {}
         Format::Csv => sheet.write_csv(&mut out)?,
         Format::Table | Format::Markdown => {
             let (paths, rows) = sheet.filled_columns();
             let header: Vec<_> = paths.iter().map(|path| title(path)).collect();
             write_table(&mut out, format, &header, rows)?;
         }
+        _ => {}
     }
     out.flush()
 }

@@ -64,12 +64,12 @@ impl ResultsPrinter {
     /// Takes a result with the JSON that it was read from, which may have fields that we don't know.
     pub fn push_logged(&mut self, record: &Record, raw: &str) -> io::Result<()> {
         match self.format {
-            Format::Json | Format::Perfetto => writeln!(self.out, "{raw}"),
             Format::Csv => {
                 self.sheet.push(&serde_json::from_str(raw)?, |_, value| flat::cell(value));
                 Ok(())
             }
             Format::Table | Format::Markdown => self.write_row(record),
+            _ => writeln!(self.out, "{raw}"),
         }
     }
 

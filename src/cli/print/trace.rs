@@ -35,10 +35,10 @@ impl TracePrinter {
     /// Takes a sample with its JSON, which may have fields that we don't know.
     pub fn push(&mut self, sample: &TraceSample, raw: &str) -> io::Result<()> {
         match self.format {
-            Format::Json => writeln!(self.out, "{raw}"),
             Format::Perfetto => self.perfetto.push(&mut self.out, sample),
             Format::Csv => self.write_csv(sample),
             Format::Table | Format::Markdown => self.write_row(sample),
+            _ => writeln!(self.out, "{raw}"),
         }
     }
 
