@@ -4,6 +4,7 @@ pub mod args;
 pub mod command_line;
 mod compare;
 mod definition;
+pub mod export;
 mod global;
 mod manual;
 pub mod print;
@@ -28,14 +29,23 @@ pub type OnBoard = fn(&Global, BoardCommand) -> Result<Exit>;
 
 pub fn execute(on_board: OnBoard) -> Result<Exit> {
     let words = command_line::with_two_dashes(std::env::args_os());
-    let mut cli = Cli::from_arg_matches(&definition().get_matches_from(words))?;
+    let matches = definition().get_matches_from(words);
+    let cli = Cli::from_arg_matches(&matches)?;
+    export::check(cli.global.format, &matches)?;
+    export::junit::or_error(cli.global.format, carry_out(cli, on_board))
+}
+
+fn carry_out(mut cli: Cli, on_board: OnBoard) -> Result<Exit> {
     repeated_flags::check(std::env::args_os().skip(1))?;
     if cli.global.format == Format::Perfetto && !cli.command.prints_a_trace() {
         return Err(bad_input!("--format perfetto is for traces: `show --trace` and `monitor` take it"));
     }
     if let Some(host) = &cli.global.host {
         match remote::execute(host, &cli.global)? {
-            Remote::Done(exit) => return Ok(exit),
+            Remote::Done(exit) => {
+                export::junit::leave_to_another();
+                return Ok(exit);
+            }
             Remote::Fetched(words) => {
                 cli = Cli::from_arg_matches(&command_line::parser().try_get_matches_from(words.to_args())?)?;
             }
