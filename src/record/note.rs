@@ -21,6 +21,10 @@ pub enum Note {
     /// Lines or values of a program's that could not be read.
     #[error("ignored {first} ({count} ignored in all)")]
     Ignored { count: u64, first: String },
+    #[error("a kernel has no power of its own: that of the whole program is in its result")]
+    PowerOfWholeProgram,
+    #[error("no share of the limit: a cache may have served arrays this small, or a rate this high")]
+    MayBeCached,
 
     #[error("the {what} is not pinned: {cause}")]
     NotPinned { what: String, cause: String, fix: Option<String> },

@@ -117,6 +117,15 @@ pub struct Traits {
     pub host_bound: bool,
     /// It is a user's program, so jetbench did not check its answers.
     pub program: bool,
+    /// Other programming models have the same kernel, which `bench` names after its dot.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub portable: bool,
+    /// It is one kernel of a program. The result of the whole program comes before it, and has the power.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub part: bool,
+    /// How many results of its parts follow it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parts: Option<u8>,
     /// The curve that its results are points of.
     pub curve: Option<Curve>,
 }

@@ -36,6 +36,7 @@ pub fn result<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Box<Record>,
         record.point.0.iter_mut().zip(requests).for_each(|(setting, hz)| setting.hz = hz);
         record.traits = traits(&record.bench);
     }
+    record.traits.portable |= record.is_of("stream");
     Ok(record)
 }
 
@@ -60,5 +61,6 @@ fn traits(bench: &str) -> Traits {
             Some("latency") => Some(Curve::Latency),
             _ => None,
         },
+        ..Traits::default()
     }
 }

@@ -11,7 +11,10 @@ use crate::analysis::figures::count;
 pub fn about_runs(old: &Side, new: &Side, partners: &[[Option<&LoggedCase>; 2]]) -> Vec<String> {
     // The suite grows, and an older jetbench can't have run what a newer one added.
     let suite_grew = version(new) > version(old);
-    let partners = || partners.iter().filter(|[old, _]| old.is_some() || !suite_grew);
+    // Nor did it always log a program's kernels apart.
+    let had_parts = old.cases.iter().any(|case| case.is_part);
+    let is_new = |case: &LoggedCase| suite_grew || (case.is_part && !had_parts);
+    let partners = || partners.iter().filter(|[old, new]| old.is_some() || !new.is_some_and(is_new));
     let mut doubts = Vec::new();
     for (at, (name, side)) in [("old", old), ("new", new)].into_iter().enumerate() {
         doubts.extend(side.flaw().map(|flaw| format!("The {name} run {flaw}.")));

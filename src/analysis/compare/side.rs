@@ -32,6 +32,8 @@ pub struct LoggedCase {
     place: (usize, Point),
     pub status: Status,
     is_final: bool,
+    /// It is one kernel of a program.
+    pub is_part: bool,
     /// The cause of a failure.
     pub note: Option<String>,
     pub verdict: ClockVerdict,
@@ -63,6 +65,7 @@ impl LoggedCase {
             place: (subject, record.point.clone()),
             status: record.status,
             is_final: record.is_final(),
+            is_part: record.traits.part,
             note: record.cause().map(String::from),
             verdict: record.clock.verdict,
             gpu_hz: record.clock.measured_hz,

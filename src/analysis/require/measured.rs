@@ -58,6 +58,8 @@ impl Quantity {
     pub fn measure(&self, record: &Record) -> Result<Measured, Absence> {
         let is_left_out =
             record.status == Status::Skipped && record.exit_code.is_none() && self.bench.is_none();
+        // A quantity with no name in front is the whole program's.
+        let is_left_out = is_left_out || (record.traits.part && self.bench.is_none());
         if is_left_out || self.bench.as_ref().is_some_and(|bench| !is_named(record, bench)) {
             return Err(Absence { is_gap: false, reason: None });
         }
@@ -114,6 +116,11 @@ impl Quantity {
             Some(((_, needed), latencies)) if latencies.count < needed => {
                 format!("{name} needs {needed} latencies, and there were {}", latencies.count)
             }
+            _ if record.traits.part
+                && matches!(self.dimension, Some(Dimension::Power | Dimension::Energy)) =>
+            {
+                format!("only the whole program has {name}, so put no kernel in front of it")
+            }
             _ if self.is_of_power(record) && power_lags(record) => {
                 "it was too short for the power sensor".into()
             }
@@ -135,6 +142,11 @@ fn is_named(record: &Record, name: &str) -> bool {
             .strip_prefix(name)
             .is_some_and(|rest| rest.is_empty() || rest.starts_with([' ', '.']))
     };
+    // A name that the program goes by means the whole of it.
+    let program = record.subject.strip_prefix(&record.bench).filter(|_| record.traits.part);
+    if program.is_some_and(|program| starts(program.trim_start())) {
+        return false;
+    }
     record.is_of(name)
         || [Some(record.subject.as_str()), own_name, only_load].into_iter().flatten().any(starts)
 }

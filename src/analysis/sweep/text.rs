@@ -113,7 +113,9 @@ impl Advice {
             ("fastest", Some(with_rate(fastest))),
             (
                 "most efficient",
-                efficient.or_else(|| Some("unknown: the board's power was not measured".into())),
+                efficient.or_else(|| {
+                    (!self.traits.part).then(|| "unknown: the board's power was not measured".into())
+                }),
             ),
             (
                 "most efficient above idle",

@@ -33,7 +33,15 @@ pub struct Benchmark {
 
 impl Benchmark {
     pub(in crate::bench) const fn new(name: &'static str, about: &'static str, expand: Expand) -> Self {
-        let traits = Traits { headline: false, host_bound: false, program: false, curve: None };
+        let traits = Traits {
+            headline: false,
+            host_bound: false,
+            program: false,
+            portable: false,
+            part: false,
+            parts: None,
+            curve: None,
+        };
         Self { name, about, in_suite: true, in_family: true, traits, needs: None, expand }
     }
 
@@ -51,6 +59,10 @@ impl Benchmark {
 
     pub(in crate::bench) const fn host_bound(self) -> Self {
         Self { traits: Traits { host_bound: true, ..self.traits }, ..self }
+    }
+
+    pub(in crate::bench) const fn portable(self) -> Self {
+        Self { traits: Traits { portable: true, ..self.traits }, ..self }
     }
 
     pub(in crate::bench) const fn curve(self, curve: Curve) -> Self {

@@ -16,12 +16,12 @@ use crate::gpu::Facts;
 use crate::plan::{Precision, Timing, WorkPlan};
 
 pub const BENCHMARKS: &[Benchmark] = &[
-    Benchmark::new("stream.copy", "memory bandwidth: c = a", cases),
-    Benchmark::new("stream.mul", "memory bandwidth: b = s*c", cases),
-    Benchmark::new("stream.add", "memory bandwidth: c = a + b", cases),
-    Benchmark::new("stream.triad", "memory bandwidth: a = b + s*c", cases).headline(),
-    Benchmark::new("stream.dot", "memory bandwidth: the sum of a*b", cases),
-    Benchmark::new("stream.nstream", "memory bandwidth: a += b + s*c", cases).outside_family(),
+    Benchmark::new("stream.copy", "memory bandwidth: c = a", cases).portable(),
+    Benchmark::new("stream.mul", "memory bandwidth: b = s*c", cases).portable(),
+    Benchmark::new("stream.add", "memory bandwidth: c = a + b", cases).portable(),
+    Benchmark::new("stream.triad", "memory bandwidth: a = b + s*c", cases).portable().headline(),
+    Benchmark::new("stream.dot", "memory bandwidth: the sum of a*b", cases).portable(),
+    Benchmark::new("stream.nstream", "memory bandwidth: a += b + s*c", cases).portable().outside_family(),
 ];
 
 fn cases(case: Case, work: &WorkPlan, _: Option<&Facts>) -> Vec<Case> {
