@@ -1,4 +1,4 @@
-//! Small JSON files that must be whole, and current, after a power cut.
+//! Small files, mostly JSON, that must be whole, and current, after a power cut.
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Write};
@@ -20,18 +20,25 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
     }
 }
 
-/// The file is on the disk, for any user to read, when this returns.
 pub fn save(path: &Path, value: &impl Serialize) -> Result<()> {
+    replace(path, |draft| draft.write_all(&serde_json::to_vec(value)?))
+}
+
+/// The file is on the disk, for any user to read, when this returns. A reader never sees part of it.
+pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> Result<()> {
     let saved = || -> io::Result<()> {
         if let Some(folder) = path.parent().filter(|folder| !folder.is_dir()) {
             fs::create_dir_all(folder)?;
             fs::set_permissions(folder, Permissions::from_mode(0o755))?;
             sync_folder_of(folder)?;
         }
-        let draft = path.with_extension("json.new");
-        let mut file = File::create(&draft)?;
+        let mut draft = path.as_os_str().to_owned();
+        draft.push(".new");
+        // The folder may be another user's, so a link that is in the draft's place must not be followed.
+        let _ = fs::remove_file(&draft);
+        let mut file = File::create_new(&draft)?;
         file.set_permissions(Permissions::from_mode(0o644))?;
-        file.write_all(&serde_json::to_vec(value)?)?;
+        fill(&mut file)?;
         file.sync_all()?;
         fs::rename(draft, path)?;
         sync_folder_of(path)

@@ -1,6 +1,7 @@
 //! `jetbench show`: the results of logged runs, or what their sweeps advise.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -16,8 +17,8 @@ use crate::analysis::folder::logs_at;
 use crate::analysis::runs::Runs;
 use crate::analysis::sweep::Sweep;
 use crate::error::{Exit, bad_input};
-use crate::record::store::Store;
-use crate::record::{Line, RunVerdict};
+use crate::record::store::{LogStatus, Store};
+use crate::record::{Line, RunVerdict, word};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -31,6 +32,9 @@ pub struct Args {
     pub trace: bool,
     #[command(flatten)]
     pub require: RequireArgs,
+    /// For the service's textfile: in place of RUN, this board's newest run of each task and trigger
+    #[arg(long, hide = true, value_name = "BOARD_ID")]
+    pub newest_of: Option<String>,
 }
 
 #[derive(Debug, clap::Args)]
@@ -50,7 +54,10 @@ impl RunSelection {
 }
 
 pub fn execute(global: &Global, args: Args) -> Result<Exit> {
-    let files = args.runs.files(global)?;
+    let files = match &args.newest_of {
+        Some(board_id) => newest_logs(global, board_id)?,
+        None => args.runs.files(global)?,
+    };
     if args.trace {
         return show_trace(global, &files);
     }
@@ -79,6 +86,21 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         runs.runs.iter().try_for_each(|run| print::limits(global.format, &run.limits()))?;
     }
     Ok(gate(&runs))
+}
+
+/// A run that is still going has no verdict yet, so the one before it counts.
+fn newest_logs(global: &Global, board_id: &str) -> Result<Vec<PathBuf>> {
+    let mut newest = BTreeMap::new();
+    for run in Store::new(global.state_dir.as_deref()).list()?.into_iter().rev() {
+        if let Some(start) = &run.start
+            && start.board.id.as_deref().unwrap_or_default() == board_id
+            && let Entry::Vacant(place) = newest.entry((word(start.task), word(start.origin.trigger)))
+            && run.status().is_ok_and(|status| status != LogStatus::Running)
+        {
+            place.insert(run.path);
+        }
+    }
+    Ok(newest.into_values().collect())
 }
 
 /// JUnit is a verdict on the runs, so the exit code follows it even where there are no limits.

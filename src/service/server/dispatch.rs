@@ -19,7 +19,7 @@ use super::logs::{self, Cut};
 use super::queue::cancelled_early;
 use super::queued_job::QueuedJob;
 use super::update_buffer::UpdateKind;
-use super::{Service, boot, syslog};
+use super::{Service, boot, syslog, textfile};
 use crate::board::pins;
 use crate::error::Exit;
 use crate::process::link::Link;
@@ -50,6 +50,7 @@ enum SupervisorMessage {
 }
 
 pub fn work_through_queue(service: &Service) {
+    textfile::update(service);
     while let Some(queued) = service.queue.first() {
         let job = &queued.job;
         let is_boot_run = job.origin.trigger == Trigger::Boot && !job.resume;
@@ -70,6 +71,10 @@ pub fn work_through_queue(service: &Service) {
                 &service.environment.state_dir,
                 service.settings.size_cap.elements(1),
             ));
+        }
+        // Long logs could hold up a shutdown, and the next start writes the file anyway.
+        if !is_service_stopping(&queued) {
+            textfile::update(service);
         }
         service.queue.finish(&queued, exit);
     }

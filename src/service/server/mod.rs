@@ -15,6 +15,7 @@ mod saved_state;
 mod settings;
 mod socket;
 mod syslog;
+mod textfile;
 mod update_buffer;
 
 use std::io::{self, PipeReader, Write};

@@ -2,7 +2,7 @@
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use nix::unistd::Uid;
@@ -13,7 +13,8 @@ use crate::error::bad_input;
 use crate::input::{Seconds, Size, read_text};
 use crate::text::did_you_mean;
 
-const KEYS: [&str; 7] = ["group", "user", "size_cap", "exec_limit", "boot_wait", "meter", "marker_pin"];
+const KEYS: [&str; 8] =
+    ["group", "user", "size_cap", "exec_limit", "boot_wait", "textfile", "meter", "marker_pin"];
 
 #[derive(Debug, Deserialize)]
 #[serde(default)]
@@ -24,6 +25,7 @@ pub struct Settings {
     pub size_cap: Size,
     pub exec_limit: Seconds,
     pub boot_wait: Seconds,
+    pub textfile: Option<PathBuf>,
     #[serde(flatten)]
     pub instruments: Instruments,
 }
@@ -36,6 +38,7 @@ impl Default for Settings {
             size_cap: Size::Bytes(1 << 30),
             exec_limit: Seconds(6.0 * 3600.0),
             boot_wait: Seconds(120.0),
+            textfile: None,
             instruments: Instruments::default(),
         }
     }
@@ -65,6 +68,10 @@ impl Settings {
             return Err(bad_input!("unknown key '{key}'{hint} (allowed: {})", KEYS.join(", ")));
         }
         let settings: Self = toml::from_str(text).map_err(|error| bad_input!("{error}"))?;
+        let is_collected = |path: &Path| path.is_absolute() && path.to_string_lossy().ends_with(".prom");
+        if !settings.textfile.as_deref().is_none_or(is_collected) {
+            return Err(bad_input!("textfile needs the full path of a file whose name ends in .prom"));
+        }
         match settings.size_cap {
             Size::Bytes(_) => Ok(settings),
             Size::Elements(_) | Size::Percent(_) => {
@@ -95,6 +102,9 @@ mod tests {
     fn a_slip_is_refused_by_name() {
         let problem = |text| Settings::from_toml(text).unwrap_err().to_string();
         assert!(problem("sizecap = \"1GiB\"").contains("did you mean 'size_cap'"));
+        for slip in ["textfile = 'jetbench.prom'", "textfile = '/var/lib/node_exporter'"] {
+            assert!(problem(slip).contains("ends in .prom"));
+        }
         assert!(problem("size_cap = 500").contains("needs a unit"));
         assert!(problem("\nexec_limit = \"soon\"").contains("line 2"));
     }
