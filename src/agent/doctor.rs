@@ -7,7 +7,8 @@ use anyhow::Result;
 use super::route;
 use crate::board::{Board, Instruments};
 use crate::cli::args::DoctorArgs;
-use crate::cli::{Format, Global, print};
+use crate::cli::export::junit::{self, Outcome, Suite, Test};
+use crate::cli::{Format, Global, export, print};
 use crate::error::Exit;
 use crate::record::word;
 use crate::run::doctor::{self, Finding, Health, ServiceAnswer};
@@ -20,6 +21,7 @@ pub fn execute(global: &Global, args: DoctorArgs) -> Result<Exit> {
     let findings = examine(global, args.instruments)?;
     match global.format {
         Format::Json | Format::Perfetto | Format::Csv => print::rows(global.format, &findings)?,
+        Format::Junit => junit::print(&[suite(&board_name(global)?, &findings)])?,
         format => {
             print_findings(format, &findings)?;
             print::line(format, "")?;
@@ -45,6 +47,21 @@ pub fn print_findings(format: Format, findings: &[Finding]) -> Result<()> {
         [vec![finding.check.into(), word(finding.status), finding.detail.clone()]].into_iter().chain(fix)
     });
     Ok(print::table(format, &["check", "status", "detail"], rows.collect())?)
+}
+
+pub fn board_name(global: &Global) -> Result<String> {
+    Ok(export::board_name(&Board::without_family(&global.sysroot)?.info(), None))
+}
+
+/// A warning passes, as it does in the exit code.
+pub fn suite(board: &str, findings: &[Finding]) -> Suite {
+    let test = |finding: &Finding| {
+        let outcome = if finding.status == Health::Skipped { Outcome::Skipped } else { finding.exit.into() };
+        let fix = finding.fix.as_ref().map(|fix| format!("\nfix: {fix}")).unwrap_or_default();
+        Test::new(finding.check, outcome, format!("{}: {}{fix}", word(finding.status), finding.detail))
+    };
+    let suite = Suite::new(format!("{board} doctor"), doctor::exit(findings), summary(findings));
+    Suite { tests: findings.iter().map(test).collect(), ..suite }
 }
 
 fn summary(findings: &[Finding]) -> String {

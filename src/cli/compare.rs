@@ -5,6 +5,7 @@ use std::io;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::export::{comparison_suite, fleet_suite, junit};
 use super::{Format, Global, print};
 use crate::analysis::compare::fleet::{Fleet, Outlier};
 use crate::analysis::compare::{Comparison, Pair, Side, Verdict};
@@ -59,12 +60,13 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         [] => (first, second_path.map(|path| Side::load(&path, &mut notes)).transpose()?),
         paths => (Side::load_every_run(paths, &mut notes)?, Some(first)),
     };
+    let sides: Vec<&Side> = new.iter().flatten().chain(&old).collect();
     notes.extend(old.iter().chain(new.iter().flatten()).find_map(|side| side.run.caveat()).map(String::from));
     notes.iter().for_each(|note| print::note(note));
-    match new {
+    match &new {
         Some(new) => {
-            let comparisons = Comparison::by_board(&old, &new, args.threshold);
-            print_comparisons(global.format, &comparisons)?;
+            let comparisons = Comparison::by_board(&old, new, args.threshold);
+            print_comparisons(global.format, &comparisons, &sides)?;
             Ok(comparisons.iter().fold(Exit::OK, |exit, comparison| exit.worse(comparison.exit_code)))
         }
         None if old.len() < 2 && !first_path.is_dir() => Err(bad_input!(
@@ -73,7 +75,7 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
         )),
         None => {
             let fleet = Fleet::of(&old, args.threshold);
-            print_fleet(global.format, &fleet)?;
+            print_fleet(global.format, &fleet, &sides)?;
             Ok(fleet.exit_code)
         }
     }
@@ -88,8 +90,11 @@ struct Row<'a> {
     new_run: &'a str,
 }
 
-fn print_comparisons(format: Format, comparisons: &[Comparison]) -> io::Result<()> {
+fn print_comparisons(format: Format, comparisons: &[Comparison], sides: &[&Side]) -> io::Result<()> {
     match format {
+        Format::Junit => {
+            junit::print(&Vec::from_iter(comparisons.iter().map(|one| comparison_suite(one, sides))))
+        }
         Format::Csv => {
             comparisons
                 .iter()
@@ -176,8 +181,9 @@ fn print_method(format: Format, threshold: f64, method: &str) -> io::Result<()> 
     print::line(format, &format!("Threshold {}; {method}.", figures::percent(threshold)))
 }
 
-fn print_fleet(format: Format, fleet: &Fleet) -> io::Result<()> {
+fn print_fleet(format: Format, fleet: &Fleet, sides: &[&Side]) -> io::Result<()> {
     match format {
+        Format::Junit => return junit::print(&[fleet_suite(fleet, sides)]),
         Format::Csv => {
             print::note(&fleet.summary);
             return print::rows(format, &fleet.findings);

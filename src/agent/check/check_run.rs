@@ -4,19 +4,17 @@ use std::io;
 
 use crate::agent::live::LiveOutput;
 use crate::agent::route;
-use crate::analysis::RunState;
 use crate::cli::Global;
 use crate::cli::args::RouteArgs;
+use crate::cli::export::ExportedRun;
 use crate::error::Exit;
 use crate::plan::Plan;
-use crate::record::{Line, Record, RunId, Task};
+use crate::record::{RunId, Task};
 use crate::run::{Job, Observer, Update};
 
 #[derive(Default)]
 pub struct CheckRun {
-    pub state: RunState,
-    /// Without a soak's intervals.
-    pub results: Vec<Record>,
+    pub log: ExportedRun,
     /// Why it failed, or ended early.
     pub failure: Option<String>,
 }
@@ -33,7 +31,7 @@ impl CheckRun {
         let CheckObserver { run, mut live } = observer;
         live.clear_progress();
         match ended {
-            Ok(exit) => (Self { failure: run.state.verdict().message, ..run }, exit),
+            Ok(exit) => (Self { failure: run.log.state.verdict().message, ..run }, exit),
             Err(error) => (Self { failure: Some(format!("{error:#}")), ..run }, Exit::of(&error)),
         }
     }
@@ -46,12 +44,7 @@ impl Observer for CheckObserver {
 
     fn update(&mut self, update: &Update) -> io::Result<()> {
         if let Update::Line(line) = update {
-            self.run.state.add(line);
-            if let Line::Result(record) = line
-                && !record.is_interval()
-            {
-                self.run.results.push(Record::clone(record));
-            }
+            self.run.log.add(line);
         }
         self.live.update(update)
     }

@@ -10,7 +10,10 @@ use super::{doctor, live};
 use crate::analysis::health::peaks::{Peak, Peaks};
 use crate::analysis::health::{CheckResults, HealthVerdict};
 
+use crate::board::Board;
 use crate::cli::args::CheckArgs;
+use crate::cli::export::junit::{self, Suite};
+use crate::cli::export::{ExportedRun, board_labels, run_metrics};
 use crate::cli::{Format, Global, print};
 use crate::error::{Exit, bad_input};
 use crate::plan::{Plan, SoakPlan};
@@ -67,7 +70,7 @@ pub fn execute(global: &Global, args: CheckArgs) -> Result<Exit> {
     let soak = step("step 3 of 3: the soak", Task::Soak, soak_plan);
 
     let mut peaks = Peaks::default();
-    suite.results.iter().for_each(|record| peaks.add(record, &ALWAYS_SHOWN));
+    suite.log.results.iter().for_each(|record| peaks.add(record, &ALWAYS_SHOWN));
     let obstacle =
         findings.iter().find(|finding| finding.status == Health::Fail).map(|finding| finding.detail.clone());
     let results = CheckResults {
@@ -79,9 +82,10 @@ pub fn execute(global: &Global, args: CheckArgs) -> Result<Exit> {
         warnings: findings.iter().filter(|finding| finding.status == Health::Warn).count() as u64,
         peaks,
         obstacle: obstacle.or(suite.failure).or(soak.failure),
-        suite: suite.state,
-        soak: soak.state,
+        suite: suite.log.state.clone(),
+        soak: soak.log.state.clone(),
     };
+    let logs = [suite.log, soak.log];
     let (verdict, soak) = (results.verdict(exit), results.soak.verdict().soak);
     let [suite_run, soak_run] =
         [&results.suite, &results.soak].map(|run| run.start.as_ref().map(|start| start.stamp.run.as_str()));
@@ -95,10 +99,27 @@ pub fn execute(global: &Global, args: CheckArgs) -> Result<Exit> {
     };
     if for_people {
         print_report(format, &report, &results)?;
+    } else if format.is_export() {
+        export(global, &report, &logs)?;
     } else {
         print::rows(format, [report])?;
     }
     Ok(verdict.exit)
+}
+
+fn export(global: &Global, report: &CheckOutput, logs: &[ExportedRun]) -> Result<()> {
+    let (begun, verdict) = (logs.iter().filter(|log| log.state.start.is_some()), report.verdict);
+    print::news(&verdict.sentence);
+    if global.format == Format::Junit {
+        let board = doctor::board_name(global)?;
+        let steps = [doctor::suite(&board, report.doctor)].into_iter().chain(begun.map(ExportedRun::suite));
+        let whole = Suite::new(format!("{board} check"), verdict.exit, &verdict.sentence);
+        return Ok(junit::print(&Vec::from_iter(steps.chain([whole])))?);
+    }
+    let (mut gauges, board) = (run_metrics(begun), Board::without_family(&global.sysroot)?.info());
+    let gauge = ("check_healthy", "1 if check found the board healthy; 0 if not, or if it could not tell.");
+    gauges.set(gauge, &board_labels(&board, None), f64::from(verdict.exit == Exit::OK));
+    Ok(gauges.print()?)
 }
 
 fn print_report(format: Format, report: &CheckOutput, results: &CheckResults) -> Result<()> {

@@ -1,5 +1,6 @@
 //! JUnit XML. Each suite ends with a test of its whole verdict, so a document agrees with the exit code.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -91,8 +92,24 @@ impl Suite {
 }
 
 pub fn print(suites: &[Suite]) -> io::Result<()> {
+    let mut suites = suites.to_vec();
+    number_repeats(suites.iter_mut().map(|suite| &mut suite.name));
+    for Suite { tests, verdict, .. } in &mut suites {
+        number_repeats([verdict].into_iter().chain(tests).map(|test| &mut test.name));
+    }
     IS_PRINTED.store(true, Ordering::Relaxed);
-    writeln!(io::stdout(), "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", document(suites).0)
+    writeln!(io::stdout(), "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", document(&suites).0)
+}
+
+/// Some readers keep only the first test of a name, which could hide a failure.
+fn number_repeats<'a>(names: impl Iterator<Item = &'a mut String>) {
+    let mut counts = HashMap::new();
+    for name in names {
+        let count = *counts.entry(name.clone()).and_modify(|count| *count += 1).or_insert(1);
+        if count > 1 {
+            *name += &format!(" #{count}");
+        }
+    }
 }
 
 /// Prints a document for a command that failed before it had one, since CI may take no report for a pass.

@@ -1,5 +1,6 @@
 //! Output for other programs: JUnit XML for CI, and Prometheus's text format for dashboards.
 
+mod comparison_suite;
 pub mod junit;
 pub mod prometheus;
 mod run_metrics;
@@ -12,6 +13,7 @@ use clap::ArgMatches;
 use super::Format;
 use crate::error::bad_input;
 use crate::text::printable;
+pub use comparison_suite::{comparison_suite, fleet_suite};
 pub use run_metrics::{board_labels, run_metrics};
 pub use run_suite::board_name;
 pub use runs::ExportedRun;

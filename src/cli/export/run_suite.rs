@@ -11,7 +11,7 @@ pub(super) fn is_virtual(board: &BoardInfo, device: Option<&DeviceInfo>) -> bool
 
 /// Such as `nano-3 (5f2c91d0)`, since cloned cards share a host name.
 pub fn board_name(board: &BoardInfo, device: Option<&DeviceInfo>) -> String {
-    let id = board.id.iter().map(|id| format!("({id})"));
+    let id = board.id.iter().map(|id| format!("({id:.8})"));
     let mark = is_virtual(board, device).then(|| "[virtual]".into());
     let parts: Vec<_> = board.hostname.iter().cloned().chain(id).chain(mark).collect();
     if parts.is_empty() { "unnamed board".into() } else { parts.join(" ") }
@@ -38,7 +38,7 @@ impl ExportedRun {
         suite.tests = self.results.iter().map(|record| self.test_of(record)).collect();
         // A search leaves most of its points untried.
         let planned = run.start.iter().filter(|_| run.tune.is_none()).flat_map(|start| &start.cases);
-        let unreached = planned.filter(|case| self.results.iter().all(|record| record.case != **case));
+        let unreached = planned.filter(|case| !self.index_of.contains_key(*case));
         suite.tests.extend(unreached.map(|case| Test::new(case, Outcome::Error, "it has no result")));
         suite.tests.extend(run.limits().iter().map(|limit| {
             let outcome = match limit.worst.verdict {

@@ -16,8 +16,8 @@ use crate::record::{End, Line, Record, RunVerdict, Status};
 pub struct ExportedRun {
     pub state: RunState,
     /// In the order that the cases first ran.
-    pub(super) results: Vec<Record>,
-    index_of: HashMap<String, usize>,
+    pub results: Vec<Record>,
+    pub(super) index_of: HashMap<String, usize>,
 }
 
 impl ExportedRun {
