@@ -15,6 +15,8 @@ use crate::record::{Latencies, Point};
 /// About eleven days.
 pub const MAX_LATENCY_NS: u64 = 1_000_000_000_000_000;
 
+pub const MAX_KERNELS: usize = 16;
+
 const MAX_NAME_BYTES: usize = 200;
 const MAX_COMMAND_BYTES: usize = 1000;
 /// A longer command line is cut to make a name.
@@ -146,9 +148,45 @@ pub struct OwnFigures {
     pub latencies: Option<Latencies>,
     /// The last value of each.
     pub metrics: BTreeMap<String, f64>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub kernels: Vec<OwnKernel>,
     /// How many lines or values could not be read, and the first in words.
     pub ignored: u64,
     pub first_ignored: Option<String>,
+}
+
+/// A kernel that the program timed apart from its others.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OwnKernel {
+    pub name: String,
+    /// Its work is the bytes of one repetition.
+    pub rate: OwnRate,
+    pub setup: KernelSetup,
+}
+
+/// The `params` of a kernel's result. What the program did not print is null.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct KernelSetup {
+    pub model: Option<String>,
+    pub version: Option<String>,
+    pub device: Option<String>,
+    pub memory: Option<String>,
+    pub precision: Option<String>,
+    /// The elements in each array.
+    pub size: Option<u64>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub size_is_rounded: bool,
+    pub statistic: Statistic,
+}
+
+/// Which time of its repetitions a rate follows from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Statistic {
+    #[default]
+    Best,
+    Mean,
 }
 
 /// A rate by the program's own clock, and the work that it was timed over.

@@ -66,8 +66,9 @@ pub fn check_same_cases(state: &RunState, id: &RunId, names: &[CaseName], points
             &format!("its case '{case}' can no longer be run, as the clocks or the device differ"),
         ));
     }
-    // A tune's first case is the board as it was found.
-    let mut pinned = state.cases.iter().skip(usize::from(state.tune.is_some()));
+    // A tune's first point is the board as it was found.
+    let mut pinned =
+        state.cases.iter().filter(|case| state.tune.is_none() || case.point != state.cases[0].point);
     match pinned.find(|case| !points.contains(&case.point)) {
         Some(case) => Err(refusal(id, &format!("'{}' no longer pins the clocks that it did", case.point))),
         None => Ok(()),

@@ -50,6 +50,10 @@ pub struct RunState {
     pub labels: BTreeMap<String, String>,
     /// The command and its settings, if the run measured a user's program and not a checked benchmark.
     pub program: Option<Map<String, Value>>,
+    /// Where that program's kernels have results: its programming model, precision and size.
+    build: Option<String>,
+    /// The case that is not finished until its parts are logged, and how many are still to come.
+    awaited_parts: Option<(String, u8)>,
 
     /// These three leave out results that a resume has replaced.
     pub results: u64,
@@ -111,8 +115,10 @@ impl RunState {
             Line::Result(record) => {
                 self.add_conditions(record);
                 self.add_result(record);
+                self.await_parts(record);
                 let took_s = stamp.boot.uptime_s.zip(before_s).map(|(now, before)| now - before);
-                self.tune.iter_mut().for_each(|tune| tune.add(record, &self.plan, took_s));
+                let is_complete = self.awaited_parts.is_none();
+                self.tune.iter_mut().for_each(|tune| tune.add(record, &self.plan, took_s, is_complete));
             }
             Line::Event(event) => {
                 self.soak.iter_mut().for_each(|soak| soak.add_event(event));
@@ -152,6 +158,9 @@ impl RunState {
         {
             (self.board.power_mode, self.board.gpu_max_hz) = (None, None);
         }
+        if record.traits.part && self.build.is_none() {
+            self.build = text::build(record);
+        }
         self.device = self.device.take().or_else(|| record.device.clone());
     }
 
@@ -163,7 +172,10 @@ impl RunState {
             point: record.point.clone(),
             status: record.status,
             clock: record.clock.verdict,
-            is_final: record.is_final(),
+            // A resume measures a program again if a power cut took some of its parts.
+            is_final: record.is_final()
+                && !record.traits.part
+                && (record.traits.parts.is_none() || record.status != Status::Ok),
             // A search expects some of its points to fail.
             failure: Failure::of(record, self.plan.clocks.strict).filter(|_| self.tune.is_none()),
             limits: LimitTally::of(record),
@@ -181,6 +193,17 @@ impl RunState {
             self.count(&earlier, -1);
         }
         self.cases[index] = case;
+    }
+
+    fn await_parts(&mut self, record: &Record) {
+        self.awaited_parts = match self.awaited_parts.take().filter(|_| record.traits.part) {
+            Some((case, ..=1)) => {
+                self.cases[self.case_index[&case]].is_final = true;
+                None
+            }
+            Some((case, left)) => Some((case, left - 1)),
+            None => record.traits.parts.map(|parts| (record.case.clone(), parts)),
+        };
     }
 
     fn count(&mut self, case: &CaseState, by: i64) {

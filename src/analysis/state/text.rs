@@ -2,7 +2,7 @@
 
 use super::{RunState, Span};
 use crate::analysis::figures;
-use crate::record::{EndReason, word};
+use crate::record::{EndReason, Record, word};
 
 impl RunState {
     /// Why the run stopped short, if it did.
@@ -62,6 +62,7 @@ impl RunState {
             ("board", board.model.clone()),
             ("board id", board.id.clone()),
             ("device", device.map(|device| device.name.clone())),
+            ("program", self.build.clone()),
             ("L4T", board.l4t.clone()),
             ("kernel", board.kernel.clone()),
             ("driver", device.and_then(|device| device.driver.clone())),
@@ -75,4 +76,12 @@ impl RunState {
         let labels = self.labels.iter().map(|(key, value)| (format!("label {key}"), Some(value.clone())));
         fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(labels).collect()
     }
+}
+
+/// What a kernel's result says of its program: `OpenMP 5.0 f64 size=1024`.
+pub(super) fn build(record: &Record) -> Option<String> {
+    let names =
+        ["model", "version", "precision"].map(|name| Some(record.params.get(name)?.as_str()?.to_owned()));
+    let size = record.params.get("size").and_then(|size| Some(format!("size={}", size.as_u64()?)));
+    names.into_iter().chain([size]).flatten().reduce(|all, next| all + " " + &next)
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use crate::analysis::require::LimitTally;
+use crate::analysis::require::{LimitTally, PointStandings};
 use crate::plan::Plan;
 use crate::record::{AimAtPoint, LimitCheck, Point, Record, Status, TuneSummary};
+
+const FITS_NO_RESULT: &str = "it fits no result";
 
 #[derive(Clone, Debug, Default)]
 pub struct TuneState {
@@ -13,6 +15,8 @@ pub struct TuneState {
     pub choice: Option<Point>,
     /// The aim's.
     pub unit: String,
+    /// The latest measurement, while the results of its parts are still to come.
+    pending: Option<TuneMeasurement>,
 }
 
 #[derive(Clone, Debug)]
@@ -34,10 +38,23 @@ impl TuneMeasurement {
     pub fn meets_limits(&self) -> bool {
         self.limits.iter().all(LimitCheck::is_held)
     }
+
+    /// Takes in one of its program's kernels. Where the aim or a limit fits several, the worst counts.
+    fn include(&mut self, part: Self, maximize: bool) {
+        self.aim = match (self.aim.clone(), part.aim) {
+            (Ok(ours), Ok(theirs)) => Ok(if maximize { ours.min(theirs) } else { ours.max(theirs) }),
+            (Err(why), theirs) if why == FITS_NO_RESULT => theirs,
+            (ours, _) => ours,
+        };
+        self.tally.include(&part.tally);
+        let standing = PointStandings::of([(&self.point, &self.tally)].into_iter()).best();
+        self.limits = standing.into_iter().map(|summary| summary.worst).collect();
+    }
 }
 
 impl TuneState {
-    pub(super) fn add(&mut self, record: &Record, plan: &Plan, took_s: Option<f64>) {
+    /// `is_complete` is false while results of the program's parts are still to come.
+    pub(super) fn add(&mut self, record: &Record, plan: &Plan, took_s: Option<f64>, is_complete: bool) {
         // A point at which the program failed is known, and a resume doesn't try it again.
         if !record.is_final() && !matches!(record.status, Status::Crashed | Status::Hung) {
             return;
@@ -48,11 +65,11 @@ impl TuneState {
                 Ok(found.value)
             }
             Some(Err(absence)) => {
-                Err(record.cause().map(String::from).or(absence.reason).unwrap_or("it fits no result".into()))
+                Err(record.cause().map(String::from).or(absence.reason).unwrap_or(FITS_NO_RESULT.into()))
             }
             None => Err("this version can't read the run's plan".into()),
         };
-        self.measurements.push(TuneMeasurement {
+        let mut measurement = TuneMeasurement {
             point: record.point.clone(),
             status: record.status,
             held_clocks: !record.clock.verdict.is_off(),
@@ -61,7 +78,14 @@ impl TuneState {
             time_s: record.metrics.time_s,
             took_s,
             tally: LimitTally::of(record),
-        });
+        };
+        if record.traits.part {
+            let Some(mut whole) = self.pending.take() else { return };
+            whole.include(measurement, plan.tune.maximize.is_some());
+            measurement = whole;
+        }
+        self.pending = Some(measurement);
+        self.measurements.extend(self.pending.take_if(|_| is_complete));
     }
 
     /// Those that the search asked for.

@@ -2,7 +2,7 @@
 
 use crate::plan::WorkAmount;
 use crate::record::Latencies;
-use crate::run::exec_messages::{MAX_LATENCY_NS, OwnRate};
+use crate::run::exec_messages::{MAX_LATENCY_NS, OwnKernel, OwnRate};
 
 /// The metric that stands for the program's rate.
 pub const RATE_METRIC: &str = "rate";
@@ -14,6 +14,7 @@ pub enum ProgramFigure {
     Work(Option<WorkAmount>),
     Metric(String, f64),
     Rate(OwnRate),
+    Kernel(Box<OwnKernel>),
     /// The program's own summary of its latencies.
     Summary(Latencies),
     /// The stretch that the program timed lasted this many seconds, and has just ended.

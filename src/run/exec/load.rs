@@ -9,11 +9,12 @@ use super::progress::Progress;
 use super::series::RunSeries;
 use super::stretches::Stretches;
 use super::traced_run::TracedRun;
+use crate::bench::Limit;
 use crate::error::{Exit, bad_input};
 use crate::record::{EarlyEnd, EndReason, Metrics, Point, Record, Status, Task, Traits};
 use crate::run::exec_messages::{FinishedRun, Instruction, ProgramReport};
 use crate::run::worker::CaseName;
-use crate::run::{Load, Session, Step, Update};
+use crate::run::{Load, Session, Step, Update, peak_rates};
 
 pub struct ProgramLoad {
     program: ProgramExchange,
@@ -166,13 +167,14 @@ impl ProgramLoad {
         &mut self,
         session: &mut Session,
         step: &Step,
-        series: RunSeries,
+        mut series: RunSeries,
         rounds: Option<&BesideRounds>,
     ) -> Result<()> {
         let (name, point) = (&self.names[step.subject], &step.point);
         let (readings, failure) = (self.stretches.close(&mut session.sensors), series.failure.clone());
         self.measured += 1;
         self.too_short += usize::from(readings.power_lags && failure.is_none());
+        let kernels = std::mem::take(&mut series.kernels);
         let mut outcome = series.outcome(self.program.info.params(self.repeat));
         outcome.notes.extend(session.other_load.note_after_case(&session.board));
         let alone = std::mem::replace(
@@ -184,7 +186,11 @@ impl ProgramLoad {
             compared.map(|(rounds, (_, alone))| rounds.compare(&alone, &outcome.metrics));
         let exit_code = failure.as_ref().map(|failure| failure.exit.0);
         let record = session.result(name, point, None, outcome, readings);
-        session.log_result(Record { exit_code, ..record })?;
+        let family = self.program.info.parse.map_or(name.bench.clone(), |program| program.to_string());
+        let peak_per_s = peak_rates::limit_per_s(Limit::Bandwidth, &session.board, None, &record.clock);
+        let results = kernels.results(Record { exit_code, ..record }, &family, peak_per_s);
+        // A watcher who has gone must not cost the log the rest of them.
+        results.into_iter().map(|result| session.log_result(result)).fold(Ok(()), Result::and)?;
         let Some(failure) = failure else { return Ok(()) };
         let reason = match failure.status {
             Status::Interrupted => EndReason::Cancelled,

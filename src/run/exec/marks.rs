@@ -6,7 +6,7 @@ use super::figure::ProgramFigure;
 use super::line_buffer::{LineBuffer, excerpt, lines_of};
 use crate::plan::WorkAmount;
 use crate::record::{MAX_METRICS, is_metric_name};
-use crate::run::exec_messages::{Ending, FinishedRun, OwnFigures, ProgramReport};
+use crate::run::exec_messages::{Ending, FinishedRun, MAX_KERNELS, OwnFigures, ProgramReport};
 
 /// Keeps a report well under the service's limit for a message, and a full queue of them small.
 const LATENCIES_PER_REPORT: usize = 256;
@@ -111,6 +111,17 @@ impl Marks {
                 }
             }
             ProgramFigure::Rate(rate) => self.own.rate = Some(rate),
+            ProgramFigure::Kernel(kernel) => {
+                let kernels = &mut self.own.kernels;
+                if let Some(at) = kernels.iter().position(|known| known.name == kernel.name) {
+                    let name = std::mem::replace(&mut kernels[at], *kernel).name;
+                    self.ignore(|| {
+                        format!("an earlier result for {name}: give each program an exec of its own")
+                    });
+                } else if kernels.len() < MAX_KERNELS {
+                    kernels.push(*kernel);
+                }
+            }
             ProgramFigure::Summary(latencies) => self.own.latencies = Some(latencies),
             ProgramFigure::Timed(length_s) => self.reports.push(ProgramReport::Timed { length_s }),
             ProgramFigure::Wrong(message) => drop(self.wrong.get_or_insert(message)),

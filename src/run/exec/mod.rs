@@ -7,6 +7,7 @@ mod beside;
 mod events_pipe;
 mod exchange;
 mod figure;
+mod kernels;
 mod latencies;
 pub mod launcher;
 mod line_buffer;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use super::figure::RATE_METRIC;
+use super::kernels::KernelSeries;
 use super::latencies::{LatencyCounts, LatencyTally};
 use crate::bench::Outcome;
 use crate::error::Exit;
@@ -27,6 +28,7 @@ pub struct RunSeries {
     latencies: LatencyTally,
     /// Each metric's value in each run that gave it.
     custom: BTreeMap<String, Vec<f64>>,
+    pub kernels: KernelSeries,
     ignored: u64,
     first_ignored: Option<String>,
     notes: Vec<String>,
@@ -56,6 +58,7 @@ impl RunSeries {
             self.add_sample(&finish, latencies, work);
         }
         if measured || self.failure.is_some() {
+            self.kernels.add_run(&finish.own.kernels, self.failure.is_none());
             self.ignored = self.ignored.saturating_add(finish.own.ignored);
             self.first_ignored =
                 self.first_ignored.take().or(finish.own.first_ignored.as_deref().map(bounded));
@@ -179,7 +182,7 @@ fn name(signal: i32) -> String {
         .map_or_else(|_| format!("signal {signal}"), |signal| signal.to_string())
 }
 
-fn bounded(text: &str) -> String {
+pub(super) fn bounded(text: &str) -> String {
     text.chars().take(MAX_NOTE_CHARS).collect()
 }
 

@@ -3,6 +3,7 @@
 //! Each stream has a thread, so that a reader who is slow to take the output can't hold up a timeout or a signal.
 
 mod babelstream;
+mod babelstream_header;
 mod llama_bench;
 mod reader;
 mod scanner;
@@ -64,7 +65,8 @@ impl ProgramOutput {
             })?;
             io::Result::Ok(theirs)
         };
-        command.stdout(start(io::stdout().as_fd(), Scanner::of_stdout(plan))?);
+        let arguments = Vec::from_iter(command.get_args().map(|word| word.to_string_lossy())).join(" ");
+        command.stdout(start(io::stdout().as_fd(), Scanner::of_stdout(plan).with_arguments(&arguments))?);
         command.stderr(start(io::stderr().as_fd(), Scanner::of_stderr(plan))?);
         Ok(Some(Self { running, scanners }))
     }

@@ -7,6 +7,9 @@ pub trait OutputReader: Send {
     /// In words, for when that is not found.
     fn looks_for(&self) -> &'static str;
 
+    /// Takes the command's arguments, for what its output leaves out.
+    fn note_arguments(&mut self, _arguments: &str) {}
+
     /// A later figure replaces an earlier one of its kind. The result only lets `?` skip a line.
     fn read(&mut self, line: &str, found: &mut Vec<ProgramFigure>) -> Option<()>;
 

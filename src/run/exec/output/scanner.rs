@@ -43,6 +43,11 @@ impl Scanner {
         Self { is_stdout: false, ..Self::of_stdout(plan) }
     }
 
+    pub fn with_arguments(mut self, arguments: &str) -> Self {
+        self.reader.iter_mut().for_each(|reader| reader.note_arguments(arguments));
+        self
+    }
+
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<ProgramFigure> {
         let (mut lines, mut found) = (std::mem::take(&mut self.lines), Vec::new());
         lines.feed(bytes, |block| match block {
