@@ -7,6 +7,7 @@ mod envelope;
 mod html;
 mod latencies;
 mod marks;
+mod models;
 mod soak;
 mod summary;
 mod sweeps;
@@ -34,6 +35,7 @@ pub struct Report {
     advice: Vec<(usize, Advice)>,
     curves: curves::Curves,
     latencies: latencies::LatencyCharts,
+    models: models::Models,
     timelines: timeline::Timelines,
     soaks: soak::Soaks,
     traces: trace::Traces,
@@ -73,6 +75,7 @@ impl Report {
         self.best.add(run, record);
         self.timelines.add(run, record);
         self.latencies.add(run, record);
+        self.models.add(run, record);
         if self.soaks.add(run, record) {
             return false;
         }
@@ -86,6 +89,7 @@ impl Report {
         let sections = [
             ("summary", "Summary", summary::html(&self.runs, &self.best, &self.advice)),
             ("tune", "The search", tunes::html(runs)?),
+            ("models", "Programming models", self.models.html(runs.len())),
             ("limits", "The hardware's limits", self.curves.html(runs.len())?),
             ("latency", "Latency", self.latencies.html(runs.len())?),
             ("clocks", "Against the clock", sweeps::html(&self.advice, runs.len())?),
