@@ -9,8 +9,8 @@ use crate::cli::args::ListArgs;
 use crate::cli::{Global, print};
 use crate::error::{Exit, bad_input};
 use crate::gpu::{self, Facts, Gpu, counters};
-use crate::plan::{DeviceChoice, WorkPlan};
-use crate::run::worker::cpu_info;
+use crate::plan::{BackendName, DeviceChoice, WorkPlan};
+use crate::run::worker::{backend_devices, cpu_info};
 
 #[derive(Serialize)]
 struct Row {
@@ -27,7 +27,7 @@ pub fn execute(global: &Global, args: ListArgs) -> Result<Exit> {
         let ordinal = match args.device.unwrap_or_default() {
             DeviceChoice::Auto => 0,
             DeviceChoice::Gpu(ordinal) => ordinal,
-            DeviceChoice::Cpu => return Err(bad_input!("--device cpu: only a GPU has these counters")),
+            other => return Err(bad_input!("--device {other}: only a GPU has these counters, through CUDA")),
         };
         print::rows(global.format, counters::list(explained(global, Gpu::open(ordinal))?.counter_target())?)?;
         return Ok(Exit::OK);
@@ -41,7 +41,8 @@ pub fn execute(global: &Global, args: ListArgs) -> Result<Exit> {
     let rows = bench::all()
         .map(|benchmark| benchmark_row(benchmark, gpus.first()))
         .chain(devices)
-        .chain([device_row("cpu".into(), cpu_info().name)]);
+        .chain([device_row("cpu".into(), cpu_info().name)])
+        .chain(BackendName::ALL.into_iter().flat_map(|(backend, _)| backend_rows(backend)));
     print::rows(global.format, rows)?;
     Ok(Exit::OK)
 }
@@ -64,6 +65,14 @@ fn benchmark_row(benchmark: &Benchmark, gpu: Option<&Facts>) -> Row {
         in_suite: Some(benchmark.is_in_suite_on(gpu)),
         on_cpu: Some(benchmark.cases(&WorkPlan::default(), None).iter().any(Case::runs_on_cpu)),
     }
+}
+
+fn backend_rows(backend: BackendName) -> impl Iterator<Item = Row> {
+    let devices = backend_devices(backend).unwrap_or_else(|error| {
+        print::note(&format!("no {backend} device is listed: {error:#}"));
+        Vec::new()
+    });
+    (0..).zip(devices).map(move |(number, facts)| device_row(format!("{backend}:{number}"), facts.in_words()))
 }
 
 fn device_row(name: String, about: String) -> Row {

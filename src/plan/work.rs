@@ -48,8 +48,8 @@ pub struct WorkPlan {
     /// Kind of memory; auto is managed on a Jetson and device on a discrete GPU
     #[arg(long, value_name = "auto|managed|pinned|device")]
     pub memory: Option<Memory>,
-    /// Where to run; auto takes the CPU only on a machine with no NVIDIA GPU
-    #[arg(long, value_name = "auto|cpu|gpu|N")]
+    /// Where to run; auto takes the CPU only on a machine with no NVIDIA GPU, and opencl runs only stream
+    #[arg(long, value_name = "auto|cpu|gpu|N|opencl[:N]")]
     pub device: Option<DeviceChoice>,
     /// Take this many samples, in place of sampling until the spread is under 0.5%
     #[arg(long, value_name = "N")]
@@ -71,6 +71,12 @@ pub struct WorkPlan {
     pub warp_timers: bool,
 }
 
+impl WorkPlan {
+    pub fn backend(&self) -> Option<BackendName> {
+        if let Some(DeviceChoice::Backend(backend, _)) = self.device { Some(backend) } else { None }
+    }
+}
+
 words!(Precision, "f32 or f64", { F32 = "f32", F64 = "f64" });
 
 words!(
@@ -81,6 +87,15 @@ words!(
 
 words!(Timing, "device or host", { Device = "device", Host = "host" });
 
+words!(
+    /// A programming model other than CUDA.
+    BackendName, "opencl", { OpenCl = "opencl" }
+);
+
+impl BackendName {
+    pub const ALL: [(Self, &str); 1] = [(Self::OpenCl, "opencl")];
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum DeviceChoice {
     #[default]
@@ -88,6 +103,8 @@ pub enum DeviceChoice {
     Cpu,
     /// The GPU with this CUDA ordinal.
     Gpu(u16),
+    /// The device with this number among a back end's.
+    Backend(BackendName, u16),
 }
 
 impl FromStr for DeviceChoice {
@@ -98,8 +115,12 @@ impl FromStr for DeviceChoice {
             "auto" => Ok(Self::Auto),
             "cpu" => Ok(Self::Cpu),
             "gpu" => Ok(Self::Gpu(0)),
-            ordinal => {
-                ordinal.parse().map(Self::Gpu).map_err(|_| "allowed: auto, cpu, gpu or a GPU's number".into())
+            other => {
+                let (name, number) = other.split_once(':').unwrap_or((other, "0"));
+                let of_backend = name.parse().ok().zip(number.trim().parse().ok());
+                (of_backend.map(|(backend, number)| Self::Backend(backend, number)))
+                    .or(other.parse().ok().map(Self::Gpu))
+                    .ok_or_else(|| "allowed: auto, cpu, gpu, a GPU's number, opencl or opencl:N".into())
             }
         }
     }
@@ -112,8 +133,10 @@ impl fmt::Display for DeviceChoice {
             Self::Cpu => formatter.write_str("cpu"),
             Self::Gpu(0) => formatter.write_str("gpu"),
             Self::Gpu(ordinal) => ordinal.fmt(formatter),
+            Self::Backend(backend, 0) => backend.fmt(formatter),
+            Self::Backend(backend, number) => write!(formatter, "{backend}:{number}"),
         }
     }
 }
 
-stored_as_text!(DeviceChoice, "auto, cpu, gpu or a GPU's number");
+stored_as_text!(DeviceChoice, "auto, cpu, gpu, a GPU's number, opencl or opencl:N");

@@ -13,7 +13,10 @@ pub fn pci_address(
     environment: &RunEnvironment,
     stop: &StopFlag,
 ) -> Option<String> {
-    if board.is_jetson() || !board.has_nvidia_gpu() || device == Some(DeviceChoice::Cpu) {
+    if board.is_jetson()
+        || !board.has_nvidia_gpu()
+        || matches!(device, Some(DeviceChoice::Cpu | DeviceChoice::Backend(..)))
+    {
         return None;
     }
     let plan = Plan { work: WorkPlan { device, ..WorkPlan::default() }, ..Plan::default() };

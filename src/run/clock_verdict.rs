@@ -48,6 +48,12 @@ pub fn judge(
     }
 }
 
+/// For work on a device that is not the board's GPU, whose pin and readings then say nothing of its clock.
+pub fn of_another_device(Clock { emc, cpu, .. }: Clock, interference: Option<ClockCause>) -> Clock {
+    let verdict = interference.map_or(ClockVerdict::Unpinned, |_| ClockVerdict::Disturbed);
+    Clock { verdict, cause: interference, emc, cpu, ..Clock::default() }
+}
+
 /// A smaller fall counts where sysfs shows it too, since the programmed rate has no offset.
 fn is_slow(requested_hz: f64, lowest_hz: f64, programmed_hz: Option<u64>, tolerance: f64) -> bool {
     let is_under = |hz: f64, share: f64| hz < requested_hz * (1.0 - share);

@@ -43,6 +43,11 @@ impl Session<'_> {
         let cause = interference.as_ref().map(|interference| interference.cause);
         let mut clock =
             clock_verdict::judge(point, outcome.clock, &readings, cause, self.board.clock_tolerance());
+        let backend = worker.and_then(|worker| worker.backend.as_ref());
+        if backend.is_some_and(|facts| !(facts.is_integrated_gpu() && self.board.is_jetson())) {
+            clock = clock_verdict::of_another_device(clock, cause);
+            notes.extend((status == Status::Ok).then_some(Note::NoDeviceClock));
+        }
         // A soak has already judged each of its rounds.
         let has_fallen = match metrics.rounds {
             Some(rounds) => rounds.throttled > 0,
@@ -52,7 +57,7 @@ impl Session<'_> {
             (clock.verdict, clock.cause) = (ClockVerdict::Throttled, readings.throttle_cause);
         }
         let gpu = worker.and_then(|worker| worker.gpu.as_ref());
-        let limit = outcome.limit.filter(|_| status == Status::Ok);
+        let limit = outcome.limit.filter(|_| status == Status::Ok && backend.is_none());
         if let Some(limit_per_s) =
             limit.and_then(|limit| peak_rates::limit_per_s(limit, &self.board, gpu, &clock))
         {

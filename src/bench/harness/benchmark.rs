@@ -7,7 +7,7 @@ use crate::gpu::Facts;
 use crate::plan::WorkPlan;
 use crate::record::{Curve, Traits};
 
-/// Expands a case that has only the benchmark's name. The facts are None on the CPU.
+/// Expands a case that has only the benchmark's name. The facts are None without CUDA.
 type Expand = fn(Case, &WorkPlan, Option<&Facts>) -> Vec<Case>;
 
 /// A part that only some GPUs have.

@@ -1,4 +1,4 @@
-//! A case: one benchmark at one point of its parameters, and how to set it up on either device.
+//! A case: one benchmark at one point of its parameters, and how to set it up on each kind of device.
 
 use std::fmt::Display;
 use std::rc::Rc;
@@ -7,6 +7,7 @@ use anyhow::bail;
 
 use super::every_launch::EveryLaunch;
 use super::{Conditions, NewWorkload, Outcome, Prepared, Setup, Skip};
+use crate::backend::BackendDevice;
 use crate::gpu::{Facts, TimedGpu};
 use crate::plan::{Memory, WorkPlan};
 use crate::record::Traits;
@@ -15,6 +16,13 @@ use crate::record::Traits;
 pub enum Device {
     Gpu(&'static TimedGpu),
     Cpu,
+    Backend(&'static WatchedBackend),
+}
+
+pub struct WatchedBackend {
+    pub device: Box<dyn BackendDevice>,
+    /// Detects hangs, as for [`TimedGpu::new`].
+    pub announce: Box<dyn Fn(Option<f64>)>,
 }
 
 impl Device {
@@ -25,6 +33,7 @@ impl Device {
 
 type OnGpu = Rc<dyn Fn(&mut Setup, &'static TimedGpu) -> NewWorkload>;
 type OnCpu = Rc<dyn Fn(&mut Setup) -> NewWorkload>;
+type OnBackend = Rc<dyn Fn(&mut Setup, &'static WatchedBackend) -> NewWorkload>;
 
 #[derive(Clone)]
 pub struct Case {
@@ -36,11 +45,20 @@ pub struct Case {
     pub is_brief: bool,
     on_gpu: Option<OnGpu>,
     on_cpu: Option<OnCpu>,
+    on_backend: Option<OnBackend>,
 }
 
 impl Case {
     pub(super) fn new(bench: &'static str, traits: Traits) -> Self {
-        Self { bench, traits, subject: bench.into(), is_brief: false, on_gpu: None, on_cpu: None }
+        Self {
+            bench,
+            traits,
+            subject: bench.into(),
+            is_brief: false,
+            on_gpu: None,
+            on_cpu: None,
+            on_backend: None,
+        }
     }
 
     pub fn with(mut self, word: impl Display) -> Self {
@@ -73,9 +91,18 @@ impl Case {
         Self { on_cpu: Some(Rc::new(set_up)), ..self }
     }
 
+    pub fn on_backend(
+        self,
+        set_up: impl Fn(&mut Setup, &'static WatchedBackend) -> NewWorkload + 'static,
+    ) -> Self {
+        Self { on_backend: Some(Rc::new(set_up)), ..self }
+    }
+
     /// Adds the device and the kind of memory to the name, unless they are the defaults.
     pub(super) fn placed(self, work: &WorkPlan, gpu: Option<&Facts>) -> Self {
-        if gpu.is_none() {
+        if work.backend().is_some() {
+            return self.asked("device", work.device);
+        } else if gpu.is_none() {
             return self.with("device=cpu").asked("threads", work.threads);
         }
         let memory =
@@ -85,6 +112,10 @@ impl Case {
 
     pub fn runs_on_cpu(&self) -> bool {
         self.on_cpu.is_some()
+    }
+
+    pub fn runs_on_backend(&self) -> bool {
+        self.on_backend.is_some()
     }
 
     /// Allocates, fills and tunes. If that fails, the outcome says why.
@@ -121,15 +152,16 @@ impl Case {
     }
 
     fn make(&self, device: Device, setup: &mut Setup) -> NewWorkload {
-        match (device, &self.on_gpu, &self.on_cpu) {
-            (Device::Gpu(gpu), Some(set_up), _) => {
+        match (device, &self.on_gpu, &self.on_cpu, &self.on_backend) {
+            (Device::Gpu(gpu), Some(set_up), ..) => {
                 gpu.calibrate()?;
                 if setup.every_launch.is_some() {
                     setup.check_every_launch(gpu)?;
                 }
                 set_up(setup, gpu)
             }
-            (Device::Cpu, _, Some(set_up)) => set_up(setup),
+            (Device::Cpu, _, Some(set_up), _) => set_up(setup),
+            (Device::Backend(backend), .., Some(set_up)) => set_up(setup, backend),
             _ => bail!(Skip::NotApplicable(format!(
                 "{} measures a part of the GPU, so it needs one",
                 self.bench

@@ -11,7 +11,7 @@ use crate::gpu::TimedGpu;
 
 #[derive(Default)]
 pub struct EveryLaunch {
-    /// None on the CPU, where every output is checked in full.
+    /// None without CUDA, and then every output is checked in full.
     gpu: Option<(&'static TimedGpu, Checksum)>,
     /// The checksum of an output that the host found right.
     right: Option<u64>,

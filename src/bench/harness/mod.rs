@@ -20,7 +20,7 @@ mod workload;
 mod wrong;
 
 pub use benchmark::{Benchmark, Unit};
-pub use case::{Case, Device};
+pub use case::{Case, Device, WatchedBackend};
 pub use checksum::Checksum;
 pub use looped::{Loop, Looped, Occupancy};
 pub use outcome::{Limit, MeasuredClock, Outcome, Skip, TensorType};

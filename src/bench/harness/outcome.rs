@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{NumberType, WrongValues};
+use crate::backend::Unable;
 use crate::error::BadInput;
 use crate::gpu::{ClockReadings, DriverError, PtxError};
 use crate::record::{ClockSource, Metrics, Mismatch, Note, Status};
@@ -112,8 +113,10 @@ impl Outcome {
     pub(super) fn set_error(&mut self, error: &anyhow::Error) {
         let code = error.downcast_ref::<DriverError>().map(|error| error.code);
         let skip = error.downcast_ref::<Skip>();
-        let refused =
-            error.is::<PtxError>() || error.is::<BadInput>() || code == Some(DriverError::OUT_OF_MEMORY);
+        let refused = error.is::<PtxError>()
+            || error.is::<BadInput>()
+            || error.is::<Unable>()
+            || code == Some(DriverError::OUT_OF_MEMORY);
         self.unable = refused || matches!(skip, Some(Skip::TooLarge(_)));
         self.status = match code {
             _ if refused || skip.is_some() => Status::Skipped,

@@ -33,9 +33,9 @@ impl Setup<'_> {
     }
 
     /// Tries each candidate in the field that `choice` points to, and leaves the fastest there.
-    pub fn pick_fastest<W: Workload, C: Clone>(
+    pub fn pick_fastest<'g, W: Workload, C: Clone>(
         &mut self,
-        gpu: &TimedGpu,
+        gpu: impl Into<Option<&'g TimedGpu>> + Copy,
         workload: &mut W,
         candidates: &[C],
         choice: fn(&mut W) -> &mut C,
@@ -44,7 +44,10 @@ impl Setup<'_> {
         for candidate in candidates.iter().filter(|_| candidates.len() > 1) {
             *choice(workload) = candidate.clone();
             let start = Instant::now();
-            let first = gpu.bare(|| self.trial(workload, 1))?;
+            let first = match gpu.into() {
+                Some(gpu) => gpu.bare(|| self.trial(workload, 1))?,
+                None => self.trial(workload, 1)?,
+            };
             let repeats = (TRIAL_S / first.max(start.elapsed().as_secs_f64())).clamp(2.0, 32.0);
             let time = self.trial(workload, repeats as usize)?;
             if time < best.0 {

@@ -6,6 +6,7 @@
 mod cpu;
 mod dot;
 mod map;
+mod on_backend;
 mod ops;
 mod tiling;
 
@@ -29,6 +30,9 @@ fn cases(case: Case, work: &WorkPlan, _: Option<&Facts>) -> Vec<Case> {
     let op = Op::ALL.into_iter().find(|op| case.bench.strip_prefix("stream.") == Some(op.name()));
     let case = case.with(precision).asked("size", work.size).asked_shape(work);
     let case = case.asked("timing", work.timing.filter(|&timing| timing == Timing::Host));
+    let case = case.on_backend(move |setup, backend| {
+        in_precision!(precision, on_backend::set_up(setup, backend, precision, op))
+    });
     vec![match op {
         Some(op) => case
             .on_gpu(move |setup, gpu| in_precision!(precision, map::set_up(setup, gpu, op)))

@@ -8,8 +8,11 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::RunEnvironment;
+use super::worker::backend_devices;
+use crate::backend::BackendFacts;
 use crate::board::Board;
 use crate::error::Exit;
+use crate::plan::BackendName;
 use crate::record::Note;
 
 /// What one check found.
@@ -79,7 +82,24 @@ pub fn examine(environment: &RunEnvironment, service: &ServiceAnswer) -> Result<
         let access = machine::access(&board, service, kernel);
         findings.insert(place_of_access, access);
     }
+    findings
+        .extend(BackendName::ALL.into_iter().flat_map(|(backend, check)| backend_findings(backend, check)));
     Ok(findings)
+}
+
+/// Only `--device` needs a back end, so its lack is no warning.
+fn backend_findings(backend: BackendName, check: &'static str) -> Vec<Finding> {
+    let found = |(number, facts): (usize, &BackendFacts)| {
+        Finding::new(check, Health::Ok, format!("{backend}:{number} is {}", facts.in_words()))
+    };
+    match backend_devices(backend) {
+        Ok(devices) => devices.iter().enumerate().map(found).collect(),
+        Err(error) => vec![Finding::new(
+            check,
+            Health::Skipped,
+            format!("only --device {backend} needs it, and {error:#}"),
+        )],
+    }
 }
 
 fn try_out(board: &Board, environment: &RunEnvironment, service: &ServiceAnswer) -> Vec<Finding> {

@@ -2,20 +2,21 @@
 
 use super::limits::SoakLimits;
 use crate::axes::GPU;
-use crate::plan::Plan;
-use crate::record::{Point, Rounds, Traits};
+use crate::plan::{DeviceChoice, Plan};
+use crate::record::{DeviceKind, Point, Rounds, Traits};
 use crate::run::worker::{CaseName, WorkerInfo};
 use crate::text::duration;
 
 /// All intervals share one `case`, which names the load as it was asked for.
 pub fn case_name(plan: &Plan, info: &WorkerInfo) -> CaseName {
-    let on_gpu = info.gpu.is_some();
+    let on_cpu = info.device.kind == DeviceKind::Cpu;
+    let device = if info.backend.is_some() { plan.work.device } else { on_cpu.then_some(DeviceChoice::Cpu) };
     let words = [
         Some("soak".into()),
         Some(plan.benchmarks.join("+")).filter(|names| !names.is_empty()),
         plan.soak.pulse.map(|pulse| format!("pulse={pulse}")),
-        (plan.soak.with_cpu && on_gpu).then(|| "with-cpu".into()),
-        (!on_gpu).then(|| "device=cpu".into()),
+        (plan.soak.with_cpu && !on_cpu).then(|| "with-cpu".into()),
+        device.map(|device| format!("device={device}")),
     ];
     CaseName {
         bench: "soak".into(),
@@ -41,11 +42,14 @@ pub fn opening(
             "the clock is not pinned, so no round counts as throttled; --min-clock sets a floor".into(),
         );
     }
+    if info.backend.is_some() {
+        notes.push("this device counts no cycles, so no round counts as throttled".into());
+    }
     let unused = [
         ("--repeat", plan.work.repeat.is_some()),
         ("--counters", plan.work.counters.is_some()),
         ("--warp-timers", plan.work.warp_timers),
-        ("--with-cpu", plan.soak.with_cpu && info.gpu.is_none()),
+        ("--with-cpu", plan.soak.with_cpu && info.device.kind == DeviceKind::Cpu),
     ];
     notes.extend(
         unused

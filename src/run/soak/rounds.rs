@@ -11,12 +11,13 @@ use crate::bench::{Conditions, Outcome};
 use crate::board::Board;
 use crate::input::{Seconds, Size};
 use crate::plan::{DeviceChoice, Plan, WorkPlan};
-use crate::record::Status;
+use crate::record::{DeviceKind, Status};
 use crate::run::worker::{CaseName, Worker};
 use crate::run::{Session, StopFlag};
 
 /// The stream is `nstream`, which adds to its output, and so needs no check between its launches.
 const DEFAULT_LOAD: [&str; 5] = ["fma.f32", "reg", "shm", "glb", "stream.nstream"];
+const BACKEND_LOAD: [&str; 1] = ["stream.nstream"];
 const CPU_LOAD: [&str; 2] = ["reg", "stream.nstream"];
 /// Three such arrays are past any Jetson's caches, and leave the memory to the GPU.
 const CPU_ARRAY: Size = Size::Bytes(8 << 20);
@@ -50,7 +51,8 @@ impl RoundRunner {
     pub fn start_all(session: &mut Session) -> Result<Vec<Self>> {
         let Plan { mut benchmarks, mut work, soak, .. } = session.job.plan.clone();
         if benchmarks.is_empty() {
-            benchmarks = DEFAULT_LOAD.map(String::from).into();
+            let load = if work.backend().is_some() { &BACKEND_LOAD[..] } else { &DEFAULT_LOAD };
+            benchmarks = load.iter().map(|name| name.to_string()).collect();
         }
         let sample = soak.pulse.map(|_| PULSED_SAMPLE);
         work.time = work.time.or(sample.filter(|_| work.iterations.is_none()));
@@ -67,7 +69,7 @@ impl RoundRunner {
             Ok(Self { turns: (0..worker.info.cases.len()).collect(), worker, is_main })
         };
         let mut loads = vec![start(benchmarks, work, true)?];
-        if soak.with_cpu && loads[0].worker.info.gpu.is_some() {
+        if soak.with_cpu && loads[0].worker.info.device.kind != DeviceKind::Cpu {
             loads.push(start(CPU_LOAD.map(String::from).into(), cpu_work, false)?);
         }
         Ok(loads)

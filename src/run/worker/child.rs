@@ -49,13 +49,13 @@ impl WorkerProcess {
     }
 
     pub fn receive(&mut self, timeout: Option<Duration>, stop: &StopFlag) -> Result<WorkerReply, NoReply> {
-        use WorkerReply::{Done, Opened, Refused};
+        use WorkerReply::{Done, Listed, Opened, Refused};
         // A run that was suspended with its worker must not take that for a hang.
         let mut waited = AwakeTimer::start();
         while stop.signal().is_none() {
             if self.link.has_message(CHECK_STOP_EVERY) {
                 let reply = self.link.receive().ok_or_else(|| NoReply::Died(self.how_it_ended()))?;
-                self.is_idle = matches!(reply, Opened(_) | Refused(_) | Done(_));
+                self.is_idle = matches!(reply, Listed(_) | Opened(_) | Refused(_) | Done(_));
                 return Ok(reply);
             } else if timeout.is_some_and(|timeout| waited.tick() > timeout) {
                 return Err(NoReply::TimedOut);

@@ -2,6 +2,7 @@
 //! blocks it. This is the supervisor's handle on that process, which it replaces after either.
 
 mod awake;
+mod backends;
 mod child;
 mod protocol;
 mod serve;
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 
+pub use backends::{backend_devices, check_backend};
 pub use protocol::{CaseName, WorkerInfo};
 pub use serve::{cpu_info, serve};
 
@@ -52,7 +54,7 @@ impl Worker {
             plan.work.device = Some(DeviceChoice::Cpu);
             opened = open(&plan, account, stop)?;
         }
-        let (process, info) = opened.map_err(|refusal| explain(board, refusal))?;
+        let (process, info) = opened.map_err(|refusal| explain(board, &plan, refusal))?;
         Ok(Self {
             info,
             fallback,
@@ -119,7 +121,8 @@ impl Worker {
     fn follow(&self, process: &mut WorkerProcess, mark: &mut dyn FnMut(Mark)) -> Outcome {
         let hang_after = self.plan.work.hang_after.unwrap_or(DEFAULT_HANG_AFTER);
         // A sample on the CPU may rightly take hours, and says nothing meanwhile.
-        let between_waits = self.info.gpu.as_ref().map(|_| LONGEST_SET_UP);
+        let between_waits =
+            (self.info.gpu.is_some() || self.info.backend.is_some()).then_some(LONGEST_SET_UP);
         let mut timeout = between_waits;
         loop {
             match process.receive(timeout, &self.stop) {
@@ -133,15 +136,16 @@ impl Worker {
                     mark(which);
                     process.send(&WorkerCommand::Continue);
                 }
-                Ok(WorkerReply::Opened(_) | WorkerReply::Refused(_)) => {
+                Ok(WorkerReply::Listed(_) | WorkerReply::Opened(_) | WorkerReply::Refused(_)) => {
                     return Outcome::failed(Status::Crashed, "the worker sent an unexpected reply");
                 }
                 Err(NoReply::Died(how)) => return Outcome::failed(Status::Crashed, how),
                 Err(NoReply::Stopped) => return interrupted(),
                 Err(NoReply::TimedOut) => {
+                    let device = if self.info.gpu.is_some() { "GPU" } else { "device" };
                     return Outcome::failed(
                         Status::Hung,
-                        format!("the GPU had not answered {hang_after} past its expected end"),
+                        format!("the {device} had not answered {hang_after} past its expected end"),
                     );
                 }
             }
@@ -161,7 +165,7 @@ fn open(
     let mut process = WorkerProcess::start(account)?;
     process.send(&WorkerCommand::Open(Box::new(plan.clone())));
     match process.receive(Some(LONGEST_SET_UP), stop) {
-        Ok(WorkerReply::Opened(info)) => Ok(Ok((process, info))),
+        Ok(WorkerReply::Opened(info)) => Ok(Ok((process, *info))),
         Ok(WorkerReply::Refused(refusal)) => Ok(Err(refusal)),
         Err(NoReply::Died(how)) => bail!("{how} while it opened the device"),
         _ => stop.check().and_then(|()| bail!("the driver did not answer while the device was opened")),
@@ -169,9 +173,10 @@ fn open(
 }
 
 /// Adds the real cause where the user may not open the GPU's device nodes: the driver only says "no GPU".
-fn explain(board: &Board, refusal: Refusal) -> anyhow::Error {
+fn explain(board: &Board, plan: &Plan, refusal: Refusal) -> anyhow::Error {
     match refusal {
         Refusal::BadInput(message) => bad_input!("{message}"),
+        Refusal::Broken(cause) if plan.work.backend().is_some() => anyhow!(cause),
         Refusal::NoGpu(cause) | Refusal::Broken(cause) => match board.gpu_access_problem() {
             Some(problem) => anyhow!("the GPU can't be used: {problem} ({cause})"),
             None => anyhow!("the GPU can't be used: {cause}; `jetbench doctor` may know why"),

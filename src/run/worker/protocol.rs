@@ -2,15 +2,17 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::backend::BackendFacts;
 use crate::bench::{Conditions, Mark, Outcome};
-
 use crate::gpu::Facts;
-use crate::plan::Plan;
+use crate::plan::{BackendName, Plan};
 use crate::record::{DeviceInfo, Point, Traits};
 
 #[derive(Serialize, Deserialize)]
 pub enum WorkerCommand {
-    /// Always the first.
+    /// Asks for a back end's devices, and is the only command of its worker.
+    List(BackendName),
+    /// Otherwise always the first.
     Open(Box<Plan>),
     Measure {
         case: usize,
@@ -32,7 +34,8 @@ pub enum WorkerCommand {
 
 #[derive(Serialize, Deserialize)]
 pub enum WorkerReply {
-    Opened(WorkerInfo),
+    Listed(Vec<BackendFacts>),
+    Opened(Box<WorkerInfo>),
     Refused(Refusal),
     /// The GPU should answer within so many seconds. `None` once it has.
     Waiting(Option<f64>),
@@ -44,7 +47,9 @@ pub enum WorkerReply {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkerInfo {
     pub device: DeviceInfo,
+    /// Only for a GPU that CUDA drives.
     pub gpu: Option<Facts>,
+    pub backend: Option<BackendFacts>,
     pub cases: Vec<CaseName>,
 }
 

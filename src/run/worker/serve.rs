@@ -8,7 +8,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 
 use super::protocol::{CaseName, Refusal, WorkerCommand, WorkerInfo, WorkerReply};
-use crate::bench::{self, Case, Conditions, Device, Mark, Outcome, Prepared};
+use crate::backend;
+use crate::bench::{self, Case, Conditions, Device, Mark, Outcome, Prepared, WatchedBackend};
 use crate::error::Exit;
 use crate::gpu::counters::Counters;
 use crate::gpu::{Gpu, NoGpu, TimedGpu};
@@ -30,7 +31,17 @@ pub fn serve() -> Result<()> {
     // The OOM killer doesn't see what a GPU's driver holds for us, and would pick one of the user's programs.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     let mut link = Link::to_parent()?;
-    let Some(WorkerCommand::Open(plan)) = link.receive() else { return Ok(()) };
+    let plan = match link.receive() {
+        Some(WorkerCommand::Open(plan)) => plan,
+        Some(WorkerCommand::List(backend)) => {
+            let _ = link.send(&match backend::devices(backend) {
+                Ok(devices) => WorkerReply::Listed(devices.iter().map(|it| it.facts().clone()).collect()),
+                Err(error) => WorkerReply::Refused(refusal(&error)),
+            });
+            return Ok(());
+        }
+        _ => return Ok(()),
+    };
     let mut device = match OpenDevice::open(*plan, &link) {
         Ok(device) => device,
         Err(error) => {
@@ -38,7 +49,7 @@ pub fn serve() -> Result<()> {
             return Ok(());
         }
     };
-    let _ = link.send(&WorkerReply::Opened(device.info()));
+    let _ = link.send(&WorkerReply::Opened(Box::new(device.info())));
     while let Some(command) = link.receive() {
         let outcome = match command {
             WorkerCommand::Measure { case, conditions } => device.measure(case, &conditions, &mut link)?,
@@ -48,7 +59,7 @@ pub fn serve() -> Result<()> {
                 Outcome::default()
             }
             WorkerCommand::CountCycles(cycles) => device.count_cycles(cycles, &mut link)?,
-            WorkerCommand::Open(_) | WorkerCommand::Continue => {
+            WorkerCommand::List(_) | WorkerCommand::Open(_) | WorkerCommand::Continue => {
                 bail!("the supervisor sent an unexpected command")
             }
         };
@@ -74,37 +85,41 @@ fn refusal(error: &anyhow::Error) -> Refusal {
 impl OpenDevice {
     fn open(Plan { benchmarks, work, .. }: Plan, link: &Link) -> Result<Self> {
         let gpu = match work.device.unwrap_or_default() {
-            DeviceChoice::Cpu => None,
+            DeviceChoice::Cpu | DeviceChoice::Backend(..) => None,
             DeviceChoice::Auto => Some(Gpu::open(0)?),
             DeviceChoice::Gpu(ordinal) => Some(Gpu::open(ordinal)?),
         };
         let counters =
             gpu.zip(work.counters.as_ref()).map(|(gpu, names)| Counters::open(gpu.counter_target(), names));
         let counters = counters.transpose()?;
-        let device = match gpu {
-            None => Device::Cpu,
-            Some(gpu) => {
-                let sender = link.sender().clone();
-                let announce = move |seconds| drop(sender.send(&WorkerReply::Waiting(seconds)));
-                Device::Gpu(Box::leak(Box::new(TimedGpu::new(gpu, Box::new(announce))?)))
+        let sender = link.sender().clone();
+        let announce = Box::new(move |seconds| drop(sender.send(&WorkerReply::Waiting(seconds))));
+        let device = match (gpu, work.device) {
+            (Some(gpu), _) => Device::Gpu(Box::leak(Box::new(TimedGpu::new(gpu, announce)?))),
+            (None, Some(DeviceChoice::Backend(name, number))) => {
+                let device = backend::device(name, number)?;
+                Device::Backend(Box::leak(Box::new(WatchedBackend { device, announce })))
             }
+            (None, _) => Device::Cpu,
         };
-        let cases = bench::cases(&benchmarks, &work, gpu.map(|gpu| &gpu.facts))?;
+        let mut cases = bench::cases(&benchmarks, &work, gpu.map(|gpu| &gpu.facts))?;
+        cases.retain(|case| work.backend().is_none() || case.runs_on_backend() || !benchmarks.is_empty());
         Ok(Self { work, device, cases, counters, soaking: HashMap::new() })
     }
 
     fn info(&self) -> WorkerInfo {
         let gpu = self.device.gpu().map(|gpu| gpu.facts.clone());
+        let (device, backend) = match self.device {
+            Device::Gpu(gpu) => (gpu.facts.info(), None),
+            Device::Cpu => (cpu_info(), None),
+            Device::Backend(it) => (it.device.facts().info.clone(), Some(it.device.facts().clone())),
+        };
         let name = |case: &Case| CaseName {
             bench: case.bench.into(),
             subject: case.subject.clone(),
             traits: case.traits,
         };
-        WorkerInfo {
-            device: gpu.as_ref().map_or_else(cpu_info, |facts| facts.info()),
-            gpu,
-            cases: self.cases.iter().map(name).collect(),
-        }
+        WorkerInfo { device, gpu, backend, cases: self.cases.iter().map(name).collect() }
     }
 
     fn measure(&mut self, case: usize, conditions: &Conditions, link: &mut Link) -> Result<Outcome> {
