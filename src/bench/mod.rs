@@ -22,7 +22,7 @@ use anyhow::Result;
 pub use burn::BURN;
 pub use harness::{
     Benchmark, Case, Conditions, Device, Limit, Mark, MeasuredClock, NumberType, Outcome, Prepared,
-    TensorType,
+    TensorType, WatchedBackend,
 };
 pub use memtest::check_size;
 pub use switch::switched_by;

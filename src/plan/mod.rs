@@ -30,7 +30,7 @@ pub use require::{Dimension, Quantity, Requirement, Requirements};
 pub use soak::{OnReboot, SoakPlan};
 pub use trace::{TraceInterval, TracePlan};
 pub use tune::TunePlan;
-pub use work::{DeviceChoice, Extent, MAX_SAMPLES, Memory, Precision, Repeat, Timing, WorkPlan};
+pub use work::{BackendName, DeviceChoice, Extent, MAX_SAMPLES, Memory, Precision, Repeat, Timing, WorkPlan};
 
 use crate::axes::Choices;
 use crate::error::bad_input;

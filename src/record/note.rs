@@ -60,6 +60,8 @@ pub enum Note {
     GpuBusy(f64),
     #[error("{0} showed no clock")]
     NoClockReading(String),
+    #[error("this device's clock is not measured, and --freq doesn't pin it")]
+    NoDeviceClock,
 
     #[error("no power figures: this machine has no power monitor")]
     NoPowerMonitor,

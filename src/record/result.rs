@@ -192,7 +192,7 @@ pub struct DeviceInfo {
     pub compute_capability: Option<String>,
     pub sms: Option<u32>,
     pub l2_bytes: Option<u64>,
-    /// The CUDA version of the driver.
+    /// The CUDA version of the driver; through OpenCL, `OpenCL (PLATFORM VERSION)`.
     pub driver: Option<String>,
 }
 

@@ -45,6 +45,7 @@ use crate::record::{self, Task};
 pub fn check(task: Task, plan: &Plan) -> Result<()> {
     plan.validate()?;
     bench::check_size(&bench::select(&plan.benchmarks)?, plan.work.size)?;
+    worker::check_backend(plan)?;
     switch::refuse_as_a_load(&plan.program.beside).context("--beside")?;
     counters::check(plan.work.counters.as_deref().unwrap_or_default())?;
     let soak_only = Plan { soak: plan.soak.clone(), ..Plan::default() };

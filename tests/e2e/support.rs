@@ -85,6 +85,8 @@ impl Machine {
             .env("HOME", self.dir.path())
             // bash warns on stderr of a locale that isn't installed.
             .env("LC_ALL", "C")
+            // OpenCL's drivers on this PC are not the machine's.
+            .env("OCL_ICD_VENDORS", self.path("opencl-vendors"))
             .env_remove("XDG_STATE_HOME")
             .env_remove("SUDO_UID")
             .current_dir(self.dir.path())
