@@ -6,7 +6,9 @@ use super::ExportedRun;
 use super::prometheus::{Gauges, Labels};
 use super::run_suite::is_virtual;
 use crate::cli::print;
-use crate::record::{BoardInfo, DeviceInfo, LimitVerdict, Record, Rounds, RunVerdict, SoakSummary, word};
+use crate::record::{
+    BoardInfo, DeviceInfo, LimitVerdict, Note, Record, Rounds, RunVerdict, SoakSummary, word,
+};
 use crate::text::count;
 
 /// The labels that every series of a board has.
@@ -124,7 +126,9 @@ fn set_case(gauges: &mut Gauges, labels: &Labels, record: &Record) {
         gauges.set(("case_requested_clock_hertz", "The clock that was pinned."), &labels, hertz(requested));
         gauges.set(("case_clock_hertz", "The clock that was measured."), &labels, hertz(measured));
     }
-    if let Some(power) = &record.power {
+    // A series can't carry the note that such a reading is too low.
+    let sensor_lagged = record.has_note(&Note::TooShortForPower { needed_s: 0.0 });
+    if let Some(power) = record.power.as_ref().filter(|_| !sensor_lagged) {
         gauges.set(("case_power_watts", "The whole board's mean power."), labels, power.mean_w);
         gauges.set(
             ("case_energy_joules", "For one of the label's unit."),

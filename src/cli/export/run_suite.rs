@@ -29,6 +29,9 @@ impl ExportedRun {
         let summary: Vec<_> =
             summary.chain(facts).chain(choice).chain(run.caveat().map(Into::into)).collect();
         let mut suite = Suite::new(name, end.verdict, summary.join("\n"));
+        if run.start.is_none() {
+            suite.verdict.message += "\nThese are results alone, which can't show whether the run was whole.";
+        }
 
         suite.properties =
             vec![("run".into(), run.stamp.run.clone()), ("time".into(), run.stamp.time.clone())];
