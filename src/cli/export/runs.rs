@@ -49,10 +49,12 @@ impl ExportedRun {
             return Ok(());
         }
         let mut suite = self.suite();
-        if let Some(failure) =
-            Test::of_failed_command(ended).filter(|_| suite.verdict.outcome == Outcome::Pass)
+        // The log can't show what went wrong here, such as a lost connection.
+        if let Some(failure) = Test::of_failed_command(ended)
+            && (ended.is_err() || suite.verdict.outcome == Outcome::Pass)
         {
-            suite.verdict = failure;
+            suite.verdict.outcome = suite.verdict.outcome.max(failure.outcome);
+            suite.verdict.message = format!("{}\n{}", failure.message, suite.verdict.message);
         }
         junit::print(&[suite])
     }

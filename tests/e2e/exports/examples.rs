@@ -15,8 +15,8 @@ fn the_examples_commands_leave_their_reports() {
         let text = fs::read_to_string(repository("examples/ci").join(example)).unwrap();
         let lines = text.lines().map(|line| line.trim_start_matches([' ', '-', '#']));
         let commands = lines.filter(|line| line.starts_with("jetbench ") || line.starts_with("mkdir "));
-        let folders = [&runner.path("bin"), Path::new(JETBENCH).parent().unwrap()].map(Path::display);
-        let path = format!("{}:{}:{}", folders[0], folders[1], std::env::var("PATH").unwrap());
+        let (ssh, jetbench) = (runner.path("bin"), Path::new(JETBENCH).parent().unwrap());
+        let path = format!("{}:{}:{}", ssh.display(), jetbench.display(), std::env::var("PATH").unwrap());
         for command in commands {
             let mut shell = runner.command("sh");
             shell.env("PATH", &path).env("BOARD", "ci@nano").env("GITHUB_STEP_SUMMARY", "summary");

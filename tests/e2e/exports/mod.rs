@@ -14,7 +14,8 @@ const QUICK: &str = "stream.copy --size 1024 --repeat 1";
 #[test]
 fn a_command_with_nothing_for_the_format_refuses_it_before_it_does_anything() {
     let machine = Machine::plain();
-    let neither = ["runs", "list", "status", "cancel", "clocks", "monitor", "report", "compat stream"];
+    let neither =
+        ["runs", "list", "status", "cancel", "clocks", "monitor", "report -o page", "compat stream"];
     for command in neither.into_iter().chain(["run --detach", "show --advice", "show --trace"]) {
         for format in ["junit", "prometheus"] {
             let ran =
