@@ -91,6 +91,10 @@ impl Layout {
             .points
             .iter()
             .flat_map(|point| start.subjects.iter().map(|subject| width(&point.short_case(subject))));
+        // Its kernels' results, which no run announces, have longer names than the program's.
+        let has_kernels = start.plan.get("parse").is_some_and(|program| program == "babelstream");
+        let more = if has_kernels { "babelstream.nstream".len() - "exec".len() } else { 0 };
+        let widths = widths.map(|width| width + more);
         let case_width = widths.filter(|&width| width <= WIDEST_CASE).fold(NARROWEST_CASE, usize::max);
         Self { case_width, ..Self::default() }
     }
