@@ -33,7 +33,7 @@ pub fn devices() -> Result<Vec<Box<dyn BackendDevice>>> {
         "OpenCL's loader finds no driver (it looks in /etc/OpenCL/vendors, or OCL_ICD_VENDORS): install one, such as \
          pocl-opencl-icd"
     );
-    let (mut devices, mut silent) = (Vec::<Box<dyn BackendDevice>>::new(), Vec::new());
+    let (mut devices, mut drivers) = (Vec::<Box<dyn BackendDevice>>::new(), Vec::new());
     for platform in platforms {
         // A driver whose hardware is absent may answer with any error, which must not hide the other drivers.
         for id in platform.get_devices(CL_DEVICE_TYPE_ALL).unwrap_or_default() {
@@ -41,9 +41,13 @@ pub fn devices() -> Result<Vec<Box<dyn BackendDevice>>> {
             let facts = facts(platform, device).to("describe a device")?;
             devices.push(Box::new(OpenClDevice { device, facts }));
         }
-        silent.extend(platform.name());
+        drivers.extend(platform.name());
     }
-    ensure!(!devices.is_empty(), "OpenCL's drivers ({}) find no device", silent.join(", "));
+    ensure!(
+        !devices.is_empty(),
+        "OpenCL's drivers ({}) find no device; PoCL finds none if it can't write in ~/.cache",
+        drivers.join(", ")
+    );
     Ok(devices)
 }
 

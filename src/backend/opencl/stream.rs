@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 use std::ptr;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use opencl3::command_queue::{CL_QUEUE_PROFILING_ENABLE, CommandQueue};
 use opencl3::context::Context;
 use opencl3::device::Device;
@@ -139,9 +139,9 @@ impl Stream {
 
 /// `--grid` and `--block` override the usual shapes.
 fn candidates(device: Device, is_cpu: bool, task: StreamTask, lanes: u64) -> Result<Vec<LaunchShape>> {
-    let too_many =
-        |grid| Unable(format!("--grid {grid} is more work-groups than the {} elements", task.size));
-    task.grid.filter(|&grid| grid > task.size).map(too_many).map_or(Ok(()), Err)?;
+    if let Some(grid) = task.grid.filter(|&grid| grid > task.size) {
+        bail!(Unable(format!("--grid {grid} is more work-groups than the {} elements", task.size)));
+    }
     let units = u64::from(device.max_compute_units().to("describe the device")?);
     let on_gpu = if task.op.is_some() { MAP_ON_GPU } else { DOT_ON_GPU };
     let mut shapes = Vec::new();

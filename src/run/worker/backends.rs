@@ -1,8 +1,9 @@
 //! What the supervisor knows of back ends: which plans they can take, and which devices they have.
 
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 
-use super::LONGEST_SET_UP;
 use super::child::{NoReply, WorkerProcess};
 use super::protocol::{Refusal, WorkerCommand, WorkerReply};
 use crate::backend::BackendFacts;
@@ -10,6 +11,8 @@ use crate::bench::{self, Benchmark, Case};
 use crate::error::bad_input;
 use crate::plan::{BackendName, Memory, Plan, WorkPlan};
 use crate::run::StopFlag;
+
+const LONGEST_LISTING: Duration = Duration::from_secs(60);
 
 /// Refuses what only CUDA can do, if the plan's device is a back end's.
 pub fn check_backend(plan: &Plan) -> Result<()> {
@@ -42,7 +45,7 @@ pub fn check_backend(plan: &Plan) -> Result<()> {
 pub fn backend_devices(backend: BackendName) -> Result<Vec<BackendFacts>> {
     let mut process = WorkerProcess::start(None)?;
     process.send(&WorkerCommand::List(backend));
-    match process.receive(Some(LONGEST_SET_UP), &StopFlag::default()) {
+    match process.receive(Some(LONGEST_LISTING), &StopFlag::default()) {
         Ok(WorkerReply::Listed(devices)) => Ok(devices),
         Ok(WorkerReply::Refused(Refusal::Broken(cause))) => bail!(cause),
         Err(NoReply::Died(how)) => bail!("{how} while it loaded the drivers"),
