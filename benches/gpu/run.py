@@ -11,6 +11,7 @@ from pathlib import Path
 
 import energy
 import limits
+import opencl
 import peers
 import soundness
 import watts
@@ -32,6 +33,7 @@ CHECKS: dict[str, Callable[[Sitting], None]] = {
 }
 PEERS: dict[str, Callable[[Sitting, Path], None]] = {
     "babelstream": peers.babelstream,
+    "babelstream-opencl": opencl.babelstream_opencl,
     "babelstream-openmp": peers.babelstream_openmp,
     "clpeak": peers.clpeak,
     "gpu-burn": watts.gpu_burn,
