@@ -154,7 +154,8 @@ fn start_supervisor(service: &Service, queued: &QueuedJob) -> io::Result<(Child,
     if let Some(account) = &mut environment.worker_account {
         account.groups = service.board.gpu_groups();
         match jit_cache(&environment.state_dir, account) {
-            Ok(folder) => drop(command.env("CUDA_CACHE_PATH", folder)),
+            // OpenCL's drivers use the second, and PoCL has no device without a cache.
+            Ok(folder) => drop(command.env("CUDA_CACHE_PATH", &folder).env("XDG_CACHE_HOME", &folder)),
             Err(error) => syslog::warn(format!("no cache for compiled kernels: {error}")),
         }
     }
