@@ -4,6 +4,7 @@ mod beside;
 mod command;
 mod endings;
 mod figures;
+mod kernels;
 mod own_figures;
 mod readers;
 mod service;

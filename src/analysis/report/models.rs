@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::html::{self, log_text};
 use crate::analysis::figures;
-use crate::record::{Point, Record, SideClock, Status, word};
+use crate::record::{DeviceInfo, DeviceKind, Point, Record, SideClock, Status, word};
 
 const MAX_MODELS: usize = 40;
 const MAX_KERNELS: usize = 16;
@@ -29,7 +29,8 @@ pub struct Models {
 /// One model's results at one point.
 struct Model {
     name: String,
-    device: Option<String>,
+    /// Its version, device and kind of memory.
+    build: Vec<String>,
     facts: Facts,
     kernels: BTreeMap<String, KernelResult>,
 }
@@ -104,7 +105,7 @@ impl Models {
                 p.caveat { "The GPU clock was not pinned, so it may have differed between the models." }
             }
             (html::grid(self.kernels.iter().map(|kernel| kernel_card(kernel, &shown, runs))))
-            p.muted { "A bar is a share of the fastest rate in its card. Each model's answers were checked by its own program." }
+            p.muted { "A bar is a share of the fastest rate in its card." }
             div.card {
                 @for it in &shown { (description(it, &differing, runs)) }
                 (html::facts(shared.filter(|(_, value)| value != UNKNOWN)))
@@ -120,12 +121,21 @@ impl Model {
             Some(model) => model,
             // The program did not say, so the name of its case has to.
             None if record.traits.program => record.subject.replacen(&record.bench, "", 1).trim().into(),
-            None => {
-                format!("jetbench, {}", record.device.as_ref().map(|it| word(it.kind)).unwrap_or_default())
-            }
+            None => format!("jetbench {}", record.device.as_ref().map_or("", interface)),
         };
         let device = param(record, "device").or_else(|| Some(record.device.as_ref()?.name.clone()));
-        Self { name, device, facts: facts(record), kernels: BTreeMap::new() }
+        let labelled = |name| param(record, name).map(|value| format!("{name} {value}"));
+        let build = [labelled("version"), device, labelled("memory")].into_iter().flatten().collect();
+        Self { name, build, facts: facts(record), kernels: BTreeMap::new() }
+    }
+}
+
+/// How our own benchmark reached its device.
+fn interface(device: &DeviceInfo) -> &'static str {
+    match device.kind {
+        _ if device.driver.as_ref().is_some_and(|driver| driver.starts_with("OpenCL")) => "OpenCL",
+        DeviceKind::Gpu => "CUDA",
+        DeviceKind::Cpu | DeviceKind::Unknown => "CPU",
     }
 }
 
@@ -218,6 +228,6 @@ fn description(it: &Shown, differing: &[usize], runs: usize) -> Markup {
     let sweep = (it.points > 1).then(|| format!("one of its {} points", it.points));
     let variant = Some(it.variant.to_owned()).filter(|variant| *variant != it.model.name);
     let parts: Vec<String> =
-        variant.into_iter().chain(it.model.device.clone()).chain(facts).chain(sweep).collect();
+        variant.into_iter().chain(it.model.build.clone()).chain(facts).chain(sweep).collect();
     html! { p { (html::run_badge(it.run, runs)) b { (log_text(&it.model.name)) } " " span.muted { (log_text(&parts.join("; "))) } } }
 }

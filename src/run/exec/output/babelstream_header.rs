@@ -43,7 +43,7 @@ impl Header {
         } else if let Some((model, device)) = device_line(line) {
             // CSV has no `Implementation`, so only this line tells the model.
             self.names.model = self.names.model.take().or(text(model));
-            self.names.device = text(device);
+            self.names.device = text(device).filter(|name| !name.ends_with("unavailable)"));
         } else {
             match line.split_once(": ")? {
                 ("Version", version) => self.names.version = text(version),

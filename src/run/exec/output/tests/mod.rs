@@ -1,12 +1,14 @@
 //! The readers, on samples that follow the print statements of each program's source. The numbers are made up.
 
+mod babelstream;
+
 use std::collections::BTreeMap;
 
 use super::scanner::Scanner;
 use crate::plan::ProgramPlan;
 use crate::record::Latencies;
 use crate::run::exec::figure::ProgramFigure;
-use crate::run::exec_messages::OwnRate;
+use crate::run::exec_messages::{OwnKernel, OwnRate};
 
 #[derive(Debug, Default, PartialEq)]
 struct Found {
@@ -15,6 +17,7 @@ struct Found {
     summary: Latencies,
     latencies_ns: Vec<u64>,
     metrics: BTreeMap<String, f64>,
+    kernels: Vec<OwnKernel>,
     others: Vec<ProgramFigure>,
     missing: Option<String>,
 }
@@ -31,9 +34,9 @@ impl Found {
 }
 
 /// Also checks that it makes no difference how the output is cut into reads.
-fn scan(plan: &ProgramPlan, output: &[u8]) -> Found {
+fn scan(plan: &ProgramPlan, arguments: &str, output: &[u8]) -> Found {
     let [whole, in_pieces] = [output.len().max(1), 7].map(|size| {
-        let (mut scanner, mut found) = (Scanner::of_stdout(plan), Found::default());
+        let (mut scanner, mut found) = (Scanner::of_stdout(plan).with_arguments(arguments), Found::default());
         for figure in output.chunks(size).chain([&b"\n"[..]]).flat_map(|bytes| scanner.feed(bytes)) {
             match figure {
                 ProgramFigure::Rate(rate) => found.rate = Some(rate),
@@ -41,6 +44,7 @@ fn scan(plan: &ProgramPlan, output: &[u8]) -> Found {
                 ProgramFigure::Summary(summary) => found.summary = summary,
                 ProgramFigure::Latency(ns) => found.latencies_ns.push(ns),
                 ProgramFigure::Metric(name, value) => drop(found.metrics.insert(name, value)),
+                ProgramFigure::Kernel(kernel) => found.kernels.push(*kernel),
                 other => found.others.push(other),
             }
         }
@@ -51,12 +55,12 @@ fn scan(plan: &ProgramPlan, output: &[u8]) -> Found {
 }
 
 fn parsed(program: &str, output: &str) -> Found {
-    scan(&ProgramPlan { parse: program.parse().ok(), ..ProgramPlan::default() }, output.as_bytes())
+    scan(&ProgramPlan { parse: program.parse().ok(), ..ProgramPlan::default() }, "", output.as_bytes())
 }
 
 fn captured(captures: &[&str], output: &[u8]) -> Found {
     let capture = captures.iter().map(|capture| capture.parse().unwrap()).collect();
-    scan(&ProgramPlan { capture, ..ProgramPlan::default() }, output)
+    scan(&ProgramPlan { capture, ..ProgramPlan::default() }, "", output)
 }
 
 fn trtexec(lines: &str) -> Found {
@@ -193,38 +197,6 @@ fn llama_bench_keeps_every_test_apart() {
     let rows = ["tg32", "tg32", "pp8+tg32 @ d256"].map(|test| format!("| m | {test} | 5.00 ± 0.10 |\n"));
     let names = Vec::from_iter(parsed("llama-bench", &rows.concat()).metrics.into_keys());
     assert_eq!(names, ["pp8+tg32@d256", "tg32", "tg32_2"]);
-}
-
-#[test]
-fn babelstream_as_a_table_or_csv_in_any_unit() {
-    let table = |unit| {
-        format!(
-            "BabelStream\nRunning kernels 100 times\nInit: 0.5 s (=1600.0 MBytes/sec)
-Function    {unit}  Min (sec)   Max         Average
-Copy        20000.000   0.02000     0.04000     0.03000
-Triad       15000.000   0.04000     0.06000     0.05000
-Dot         10000.000   0.01000     0.03000     0.02000"
-        )
-    };
-    let csv = |unit| {
-        format!(
-            "function,num_times,n_elements,sizeof,{unit},min_runtime,max_runtime,avg_runtime
-Copy,100,1000,8,20000,0.02,0.04,0.03\nTriad,100,1000,8,15000,0.04,0.06,0.05\nDot,100,1000,8,1e+04,0.01,0.03,0.02"
-        )
-    };
-    for (output, unit) in [
-        (table("MBytes/sec"), 1e6),
-        (table("MiBytes/sec"), 1048576.0),
-        (table("GB/s"), 1e9),
-        (csv("max_mbytes_per_sec"), 1e6),
-        (csv("max_MiB_per_sec"), 1048576.0),
-    ] {
-        let found = parsed("babelstream", &output);
-        found.assert_rate([15000.0 * unit, 600.0 * unit, 10.0]);
-        assert_eq!((found.metrics.len(), found.metrics["dot_bytes_per_s"]), (3, 1e4 * unit));
-    }
-    let triad_only = "Running triad 100 times\n-----\nRuntime (seconds): 4.00000\nBandwidth (GB/s):  15.000";
-    parsed("babelstream", triad_only).assert_rate([15e9, 60e9, 4.0]);
 }
 
 #[test]
