@@ -192,9 +192,7 @@ fn warning(shown: &[Shown], at: usize) -> Markup {
     let values = Vec::from_iter(BTreeSet::from_iter(shown.iter().map(|it| it.model.facts[at].1.as_str())));
     let name = shown[0].model.facts[at].0;
     let advice = match name {
-        "statistic" => {
-            " A best time gives a higher rate than a median or a mean, so jetbench's best is shown too."
-        }
+        "statistic" => " A best time gives a higher rate than a median or a mean.",
         "timer" => " The host's includes each launch, and --timing host makes jetbench use it.",
         _ => "",
     };
@@ -204,15 +202,19 @@ fn warning(shown: &[Shown], at: usize) -> Markup {
 fn kernel_card(kernel: &str, shown: &[Shown], runs: usize) -> Markup {
     let results = || shown.iter().filter_map(|it| Some((it, it.model.kernels.get(kernel)?)));
     let fastest = results().filter_map(|(_, result)| result.per_s).fold(f64::MIN_POSITIVE, f64::max);
+    let has_namesake = |it: &Shown| {
+        shown.iter().filter(|other| (other.run, &other.model.name) == (it.run, &it.model.name)).count() > 1
+    };
     html! { @if results().next().is_some() { div.card {
         h3 { (log_text(kernel)) }
         table.results { tbody { @for (it, result) in results() { tr {
             td {
                 (html::run_badge(it.run, runs)) (log_text(&it.model.name))
+                @if has_namesake(it) { small { (log_text(it.variant)) } }
                 @if !result.remarks.is_empty() { small { (log_text(&result.remarks.join(", "))) } }
             }
-            td.bad[!result.is_sound] style="text-align:right" {
-                (log_text(&result.figure))
+            td style="text-align:right" {
+                span.bad[!result.is_sound] { (log_text(&result.figure)) }
                 @if let Some(per_s) = result.per_s {
                     @let style = format!("width:{:.0}%;background:{}", 100.0 * per_s / fastest, html::css_colour(it.run));
                     span.bar style="display:block;width:90px;margin:0 0 0 auto" { span style=(style) {} }
