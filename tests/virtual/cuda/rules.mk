@@ -11,7 +11,7 @@ KERNEL_FLAGS = -O2 -fno-tree-sra -ffp-contract=off -fno-stack-protector -fno-thr
   --param asan-instrumentation-with-call-threshold=0 --param asan-stack=0 --param asan-globals=0
 
 CUDA_NEWER = $(CUDA_OBJ)/driver/since_11.o
-CUDA_SOURCES = $(filter-out %/since_11.cpp,$(wildcard cuda/driver/*.cpp cuda/sm/*.cpp))
+CUDA_SOURCES = $(filter-out %/since_11.cpp,$(wildcard cuda/driver/*.cpp cuda/sm/*.cpp cuda/interpreter/*.cpp))
 CUDA_KERNELS = $(patsubst $(KERNEL_DIR)/%.cu,$(CUDA_OBJ)/kernels/%.o,$(wildcard $(KERNEL_DIR)/*.cu)) \
   $(CUDA_OBJ)/check/kernels.o
 # The order matters: shared memory is whatever the kernels put between the two marks.

@@ -15,6 +15,7 @@ struct Request {
   std::shared_ptr<Stream> stream;
   unsigned grid, block, shared_bytes;
   std::string arguments;
+  ptx::Shape grid_shape, block_shape;
 };
 
 // The SMs count cycles between launches too. They start past 32 bits, as after seconds of uptime.
@@ -74,6 +75,9 @@ double execute(const Request& request, double start_ns) {
   if (failing) launch.after_block = [&] { tell_cells(&Cells::after_block); };
   tell_cells(&Cells::before_launch);
   request.arguments.copy(arguments, sizeof arguments);
+  if (const auto& program = request.kernel->program) {
+    ptx::begin_launch(*program, request.grid_shape, request.block_shape, request.shared_bytes);
+  }
   const Outcome outcome = run(launch);
   if (outcome.error) {
     explain(request.kernel->name + ": " + outcome.why);
@@ -91,18 +95,30 @@ double execute(const Request& request, double start_ns) {
   return took_ns;
 }
 
+std::string arguments_of(const Kernel& kernel, void** parameters) {
+  std::string packed(kernel.argument_bytes, '\0');
+  for (size_t i = 0; i < kernel.parameter_bytes.size(); ++i) {
+    require(parameters && parameters[i]);
+    std::memcpy(&packed[kernel.program ? kernel.program->parameter_offsets[i] : 0], parameters[i], kernel.parameter_bytes[i]);
+  }
+  return packed;
+}
+
 }  // namespace
 
-API cuLaunchKernel(Handle function, unsigned grid, unsigned grid_y, unsigned grid_z, unsigned block, unsigned block_y,
+API cuLaunchKernel(Handle function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x, unsigned block_y,
                    unsigned block_z, unsigned shared_bytes, Handle stream, void** parameters, void** extra) {
   return in_context([&] {
     const auto kernel = kernel_of(function);
-    require(grid && grid <= INT32_MAX && block && block <= max_block && parameters && parameters[0] && !extra);
-    require(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1, NOT_SUPPORTED, "launches have one dimension");
+    require(grid_x <= INT32_MAX && grid_y <= 65535 && grid_z <= 65535 && block_x <= max_block && block_y <= max_block && block_z <= 64);
+    const uint64_t grid = uint64_t{grid_x} * grid_y * grid_z;
+    const unsigned block = block_x * block_y * block_z;
+    require(grid && grid <= INT32_MAX && block && block <= max_block && !extra);
+    require(kernel->program || (grid == grid_x && block == block_x), NOT_SUPPORTED, "jetbench's own kernels have one dimension");
     require(block <= kernel->max_threads, INVALID_VALUE, kernel->name + ": the block is above its launch bound");
     require(size_t{kernel->shared_bytes} + shared_bytes <= 49152);
-    const Request request{kernel, stream_of(stream), grid, block, shared_bytes,
-                          {static_cast<const char*>(parameters[0]), kernel->argument_bytes}};
+    const Request request{kernel, stream_of(stream), unsigned(grid), block, shared_bytes,
+                          arguments_of(*kernel, parameters), {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}};
     Task task;
     task.engine = Engine::compute;
     task.run = [request](double start_ns) {

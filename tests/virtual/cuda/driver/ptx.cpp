@@ -12,7 +12,7 @@ namespace {
 
 // The size of what a line such as `.param .align 8 .b8 name[32]` or `.shared .u64 name` declares.
 unsigned declared_bytes(const std::string& line) {
-  const unsigned bits = std::atoi(line.c_str() + line.rfind(" .") + 3);
+  const unsigned bits = std::atoi(line.c_str() + line.rfind(" .", line.find(" .ptr") - 1) + 3);
   const size_t bracket = line.find('[');
   return bits / 8 * (bracket == line.npos ? 1 : std::atoi(line.c_str() + bracket + 1));
 }
@@ -20,7 +20,8 @@ unsigned declared_bytes(const std::string& line) {
 void read_into(Entry& entry, const std::string& line) {
   if (line.rfind(".param ", 0) == 0) entry.parameter_bytes.push_back(declared_bytes(line));
   if (line.rfind(".shared ", 0) == 0) entry.shared_bytes += declared_bytes(line);
-  std::sscanf(line.c_str(), ".maxntid %u", &entry.max_threads);
+  unsigned x, y = 1, z = 1;
+  if (std::sscanf(line.c_str(), ".maxntid %u, %u, %u", &x, &y, &z) > 0) entry.max_threads = x * y * z;
 }
 
 }  // namespace
@@ -38,7 +39,7 @@ Ptx parse_ptx(const char* text) {
     char name[256];
     if (std::sscanf(line.c_str(), ".version %d.%d", &major, &minor) == 2) ptx.version = major * 10 + minor;
     std::sscanf(line.c_str(), ".target sm_%d", &ptx.target);
-    if (std::sscanf(line.c_str(), ".visible .entry %255[^( ]", name) == 1) {
+    if (const char* at = std::strstr(line.c_str(), ".entry "); at && std::sscanf(at, ".entry %255[^( ]", name) == 1) {
       entry = &(ptx.entries[name] = {{}, max_block, 0});
       in_body = false;
     } else if (line.find(".func") != line.npos) {
