@@ -93,3 +93,8 @@ debian_packages() {
     apt_get update >&2 || true
     apt_get install --no-install-recommends "${missing[@]}" >&2 || die "could not install ${missing[*]}"
 }
+
+# Prints the folder of the Nano's CUDA, built for this PC. It has NVRTC.
+oldest_toolkit() {
+    conda_prefix nvrtc --no-deps cudatoolkit=10.2.89
+}

@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import energy
+import kernel
 import limits
 import opencl
 import peers
@@ -25,6 +26,8 @@ CHECKS: dict[str, Callable[[Sitting], None]] = {
     "fma": limits.fma,
     "curves": limits.curves,
     "counters": soundness.counters,
+    "kernel": kernel.examples,
+    "kernel-mistakes": kernel.mistakes,
     "soak": soundness.soak,
     "energy": energy.energy,
     "repeatability": soundness.repeatability,

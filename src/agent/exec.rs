@@ -51,7 +51,11 @@ pub fn execute(global: &Global, args: ExecArgs, tune: Option<TunePlan>) -> Resul
 
 fn refuse_benchmark_settings(plan: &Plan) -> Result<()> {
     let work = WorkPlan { repeat: None, ..plan.work.clone() };
-    match (Plan { benchmarks: plan.benchmarks.clone(), work, ..Plan::default() }).settings().keys().next() {
+    match (Plan { benchmarks: plan.benchmarks.clone(), work, kernel: plan.kernel.clone(), ..Plan::default() })
+        .settings()
+        .keys()
+        .next()
+    {
         Some(key) => Err(bad_input!("the plan sets '{key}', which is for `jetbench run`")),
         None => Ok(()),
     }

@@ -43,6 +43,7 @@ pub fn submit(global: &Global, args: &RouteArgs, mut job: Job, observer: &mut dy
         return run::supervise(job, &environment, &mut observer);
     };
     let request = submission(args, &job, &client.version);
+    client.kernel = job.kernel;
     if args.detach {
         return print_detached(global.format, &client.begin(request)?.0);
     }
@@ -104,6 +105,7 @@ fn submission(args: &RouteArgs, job: &Job, service_version: &str) -> Request {
         trigger: job.origin.trigger,
         detach: args.detach,
         wait: args.wait,
+        kernel_follows: job.kernel.is_some(),
     })
 }
 

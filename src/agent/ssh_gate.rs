@@ -32,7 +32,16 @@ const FLAGS: [&str; 11] = [
     "last",
 ];
 
+/// Tells the command, since the gate doesn't see the keys of a plan.
+const GATE_VARIABLE: &str = "JETBENCH_BEHIND_GATE";
+
+pub fn is_behind_gate() -> bool {
+    std::env::var_os(GATE_VARIABLE).is_some()
+}
+
 pub fn execute(global: &Global) -> Result<Exit> {
+    // SAFETY: no other thread has started yet.
+    unsafe { std::env::set_var(GATE_VARIABLE, "1") };
     let asked = std::env::var("SSH_ORIGINAL_COMMAND").unwrap_or_default();
     // Quotes are honoured as a shell would. Nothing is expanded, and no shell is started.
     let asked = shlex::split(&asked).ok_or_else(|| bad_input!("the command has an unclosed quote"))?;

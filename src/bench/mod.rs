@@ -16,6 +16,7 @@ mod stream;
 mod switch;
 mod tensor;
 mod transfer;
+pub mod user;
 
 use anyhow::Result;
 

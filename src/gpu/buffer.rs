@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::ptr::null_mut;
 
 use anyhow::{Context, Result};
@@ -134,8 +135,21 @@ impl<T: Pod> Buffer<T> {
 
     /// Queues a write of `byte` to every byte.
     pub fn set_bytes(&self, stream: &Stream, byte: u8) -> Result<()> {
-        // SAFETY: the range is this allocation, and any bytes are a valid `Pod`.
-        Ok(unsafe { sys::cuMemsetD8Async(self.address, byte, self.bytes(), stream.raw()) }.checked()?)
+        self.set_range(stream, 0..self.len(), byte)
+    }
+
+    /// The same for some of the elements.
+    pub fn set_range(&self, stream: &Stream, Range { start, end }: Range<u64>, byte: u8) -> Result<()> {
+        let (to, bytes) = (self.span(start, end - start).0, (end - start) as usize * size_of::<T>());
+        // SAFETY: `span` has checked the range, and any bytes are a valid `Pod`.
+        Ok(unsafe { sys::cuMemsetD8Async(to, byte, bytes, stream.raw()) }.checked()?)
+    }
+
+    /// Queues a copy of a whole buffer to the elements from `first` on.
+    pub fn copy_from(&self, stream: &Stream, first: u64, from: &Self) -> Result<()> {
+        let to = self.span(first, from.len()).0;
+        // SAFETY: `span` has checked the range, and a buffer is freed only after the work that uses it.
+        Ok(unsafe { sys::cuMemcpyDtoDAsync_v2(to, from.address, from.bytes(), stream.raw()) }.checked()?)
     }
 
     /// Calls `fill` with each piece of the array and the index of its first element. It must set them all.

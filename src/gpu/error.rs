@@ -27,6 +27,10 @@ impl DriverError {
         Self { call, code, meaning: driver::describe(code), place: Location::caller() }
     }
 
+    pub(super) fn meaning(&self) -> &str {
+        self.meaning.as_deref().unwrap_or("unknown to the driver")
+    }
+
     fn advice(&self) -> Option<&'static str> {
         match self.code {
             218 | 222 => Some("the driver refuses PTX 6.5; it must be that of CUDA 10.2 or later"),
@@ -40,7 +44,7 @@ impl DriverError {
 impl fmt::Display for DriverError {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let Self { call, code, place, .. } = self;
-        let meaning = self.meaning.as_deref().unwrap_or("unknown to the driver");
+        let meaning = self.meaning();
         write!(
             formatter,
             "{call} failed with CUDA error {code} ({meaning}) at {}:{}",

@@ -1,14 +1,14 @@
 //! The PTX that the binary embeds, which the driver compiles on first use.
 
 use std::collections::HashMap;
-use std::ffi::{CStr, CString, c_void};
+use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::{Mutex, PoisonError};
 
 use anyhow::Result;
 use cust::sys::{self, CUjit_option};
 
-use super::error::Checked;
+use super::error::{Checked, DriverError};
 
 /// The PTX of one file in `kernels/`. A Cortex-A57 compiles slowly, so each is loaded on demand.
 #[derive(Clone, Copy)]
@@ -61,18 +61,24 @@ impl Modules {
 }
 
 fn compile(Ptx { name, text }: Ptx) -> Result<sys::CUmodule> {
-    let (text, mut log, mut module) = (CString::new(text)?, [0u8; 4096], null_mut());
+    Ok(load(text.as_bytes()).map_err(|(error, log)| {
+        let log = if log.is_empty() { log } else { format!("; JIT log: {log}") };
+        PtxError { name, cause: format!("{error}{log}") }
+    })?)
+}
+
+/// Loads PTX or machine code. An error comes with the driver's log.
+pub(super) fn load(image: &[u8]) -> Result<sys::CUmodule, (DriverError, String)> {
+    let (image, mut log, mut module) = ([image, &[0]].concat(), [0u8; 4096], null_mut());
     let mut keys = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
     let mut values = [log.as_mut_ptr().cast::<c_void>(), (log.len() - 1) as *mut c_void];
-    // SAFETY: the text ends in a NUL, and the two options describe `log`, which outlives the call.
+    // SAFETY: the image ends in a NUL, and the two options describe `log`, which outlives the call.
     unsafe {
-        sys::cuModuleLoadDataEx(&mut module, text.as_ptr().cast(), 2, keys.as_mut_ptr(), values.as_mut_ptr())
+        sys::cuModuleLoadDataEx(&mut module, image.as_ptr().cast(), 2, keys.as_mut_ptr(), values.as_mut_ptr())
     }
     .checked()
     .map_err(|error| {
-        let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-        let log = if log.is_empty() { String::new() } else { format!("; JIT log: {}", log.trim()) };
-        PtxError { name, cause: format!("{error}{log}") }
+        (error, CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().trim().into())
     })?;
     Ok(module)
 }

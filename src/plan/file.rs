@@ -13,7 +13,14 @@ use crate::input::{line_at, parse_toml, read_text};
 impl Plan {
     /// Reads a plan file; `-` is stdin.
     pub fn read(path: &Path) -> Result<Self> {
-        Self::from_toml(&read_text(path)?).with_context(|| format!("plan {}", path.display()))
+        Self::from_file(path, &read_text(path)?)
+    }
+
+    /// A kernel that it names is found from the plan's own folder.
+    pub fn from_file(path: &Path, text: &str) -> Result<Self> {
+        let mut plan = Self::from_toml(text).with_context(|| format!("plan {}", path.display()))?;
+        plan.kernel.kernel = plan.kernel.kernel.map(|kernel| path.with_file_name(kernel));
+        Ok(plan)
     }
 
     pub fn from_toml(text: &str) -> Result<Self> {

@@ -3,6 +3,7 @@
 mod capture;
 mod clock;
 mod file;
+pub mod kernel;
 mod labels;
 mod names;
 mod program;
@@ -54,6 +55,8 @@ pub struct Plan {
     #[serde(flatten)]
     pub work: WorkPlan,
     #[serde(flatten)]
+    pub kernel: kernel::KernelPlan,
+    #[serde(flatten)]
     pub trace: TracePlan,
     #[serde(flatten)]
     pub soak: SoakPlan,
@@ -78,6 +81,19 @@ impl Plan {
         self.refuse_unknown_keys()?;
         labels::validate(&self.labels)?;
         self.tune.validate()?;
+        if self.kernel.kernel.is_some()
+            && !matches!(self.work.device, None | Some(DeviceChoice::Auto | DeviceChoice::Gpu(_)))
+        {
+            return Err(bad_input!("--kernel is CUDA, so --device must be a GPU"));
+        }
+        if self.kernel.kernel.is_some() && self.soak.on_reboot == Some(OnReboot::Resume) {
+            return Err(bad_input!(
+                "--on-reboot resume: the service doesn't keep a kernel's files over a reboot"
+            ));
+        }
+        if self.kernel.unchecked && self.kernel.kernel.is_none() {
+            return Err(bad_input!("--unchecked goes with --kernel"));
+        }
         if self
             .benchmarks
             .len()

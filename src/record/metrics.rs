@@ -32,6 +32,12 @@ pub struct Metrics {
     pub expected: Option<Expected>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bandwidth_bytes_per_s: Option<f64>,
+    /// Of a user's kernel, by the operations that its file declares.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub operations_per_s: Option<f64>,
+    /// For a user's kernel that declares its bytes and its operations.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roof: Option<Roof>,
     /// Of all threads together, in one sample.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub iterations: Option<u64>,
@@ -113,6 +119,14 @@ fn whole_where_possible<S: Serializer>(work: &Option<f64>, serializer: S) -> Res
         Some(work) if work == (work as u64) as f64 => serializer.serialize_u64(work as u64),
         other => other.serialize(serializer),
     }
+}
+
+/// The hardware's two limits, at the measured clocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Roof {
+    pub bytes_per_s: f64,
+    pub operations_per_s: f64,
 }
 
 /// What a healthy module should reach. These rates are derived, not measured.

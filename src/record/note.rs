@@ -110,6 +110,14 @@ pub enum Note {
     UncachedMemory,
     #[error("blocks of {used}, not {asked}: this kernel takes whole warps, up to {largest} threads")]
     WholeWarps { asked: u32, used: u32, largest: u32 },
+    #[error("unchecked: nothing says that this kernel's output is right")]
+    Unchecked,
+    #[error("every launch was held to the first, which shows that the kernel repeats, not that it is right")]
+    OnlyRepeatable,
+    #[error(
+        "buffers are refilled or checked between launches: the time leaves that out, but power and energy don't"
+    )]
+    WorkBetweenLaunches,
     #[error("one pass of this grid takes longer than --time: {ratio:.2} times as long")]
     LongerThanAsked { ratio: f64 },
 }

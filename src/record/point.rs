@@ -15,7 +15,7 @@ pub struct Point(pub Vec<Setting>);
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Setting {
-    /// `mode`, `governor`, `gpu`, `emc` or `cpu`.
+    /// `mode`, `governor`, `gpu`, `emc`, `cpu` or `variant`.
     pub axis: String,
     /// The pinned frequency, for the CPU its first cluster's. Null where no clock is pinned.
     pub hz: Option<u64>,
@@ -25,6 +25,9 @@ pub struct Setting {
 
 /// The label of an axis that is left alone.
 pub const KEEP: &str = "keep";
+
+/// The axis of a user's kernel. Its labels name the values from the kernel's lists, as in `block=128 TILE=4`.
+pub const VARIANT: &str = "variant";
 
 impl Setting {
     pub fn kept(axis: &str) -> Self {
@@ -64,6 +67,11 @@ impl Point {
         Some(&self.0.iter().find(|setting| setting.axis == axis && !setting.is_kept())?.label)
     }
 
+    pub fn with_variant(&self, variant: Option<&str>) -> Self {
+        let of_board = self.0.iter().filter(|setting| setting.axis != VARIANT).cloned();
+        Self(of_board.chain(variant.map(|variant| Setting::named(VARIANT, variant))).collect())
+    }
+
     /// The `case` of a subject at this point.
     pub fn case(&self, subject: &str) -> String {
         self.name_with(subject, |_| true)
@@ -76,7 +84,10 @@ impl Point {
 
     fn name_with(&self, subject: &str, is_shown: fn(&&Setting) -> bool) -> String {
         let shown = self.0.iter().filter(is_shown);
-        shown.fold(subject.into(), |name, setting| format!("{name} {}={}", setting.axis, setting.label))
+        shown.fold(subject.into(), |name, setting| match setting.axis.as_str() {
+            VARIANT => format!("{name} {}", setting.label),
+            axis => format!("{name} {axis}={}", setting.label),
+        })
     }
 }
 

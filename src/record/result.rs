@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Ecc, Extremes, LimitCheck, Metrics, Note, Point, Power, Stamp, Thermal};
+use super::{Ecc, Extremes, LimitCheck, Metrics, Note, Point, Power, Stamp, Thermal, UserKernel};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Record {
@@ -30,6 +30,9 @@ pub struct Record {
     pub point: Point,
     #[serde(default)]
     pub traits: Traits,
+    /// Only for a user's own kernel.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub kernel: Option<UserKernel>,
     /// What was used: shrunk sizes, tuned shapes, cycles.
     #[serde(default)]
     pub params: Map<String, Value>,

@@ -13,6 +13,7 @@ const LEAST_PUBLISHED_SHARE: f64 = 0.8;
 
 pub fn of(record: &Record, limit: Limit, board: &Board, gpu: &Facts, work: &WorkPlan) -> Option<Expected> {
     let is_reshaped = work.size.is_some() || work.grid.is_some() || work.block.is_some();
+    let is_reshaped = is_reshaped || record.kernel.is_some();
     let is_unusual = is_reshaped || work.memory.is_some() || work.timing.is_some() || record.is_interval();
     let family =
         board.family().filter(|_| gpu.integrated && !is_unusual && !record.has_note(&Note::FitsInCache))?;

@@ -11,6 +11,7 @@ use super::exec_messages::{Instruction, ProgramReport};
 use crate::board::Instruments;
 use crate::input::Seconds;
 use crate::plan::Plan;
+use crate::plan::kernel::KernelFiles;
 use crate::record::{Line, Origin, RunId, Task, Trigger};
 use crate::run::account::Account;
 
@@ -23,12 +24,14 @@ pub struct Job {
     pub origin: Origin,
     /// Carry on in the log that `id` already has, with the plan that it holds.
     pub resume: bool,
+    /// The files of the plan's kernel, which no log keeps.
+    pub kernel: Option<KernelFiles>,
 }
 
 impl Job {
     /// A new run, for the person who started this process.
     pub fn new(task: Task, plan: Plan) -> Self {
-        Self { id: RunId::new(), task, plan, origin: this_person(), resume: false }
+        Self { id: RunId::new(), task, plan, origin: this_person(), resume: false, kernel: None }
     }
 }
 

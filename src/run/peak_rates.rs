@@ -4,7 +4,7 @@ use crate::bench::{Limit, NumberType, TensorType};
 use crate::board::Board;
 use crate::board::family::TensorRates;
 use crate::gpu::Facts;
-use crate::record::{Clock, Note};
+use crate::record::{Clock, Note, Roof};
 
 /// `gpu` is None for work on the CPU, which on a Jetson shares the GPU's memory bus.
 pub fn limit_per_s(limit: Limit, board: &Board, gpu: Option<&Facts>, clock: &Clock) -> Option<f64> {
@@ -18,8 +18,15 @@ pub fn limit_per_s(limit: Limit, board: &Board, gpu: Option<&Facts>, clock: &Clo
         Limit::Bandwidth => bandwidth(),
         Limit::MultiplyAdds(number) => operations(number),
         Limit::Roof(number, per_byte) => Some(operations(number)?.min(bandwidth()? * per_byte)),
+        Limit::RoofInBytes(number, per_byte) => Some((operations(number)? / per_byte).min(bandwidth()?)),
         Limit::Tensor(kind) => at_clock(tensor_rate(&tensor_rates(board, gpu?), kind)?),
     }
+}
+
+pub fn roof(limit: Limit, board: &Board, gpu: Option<&Facts>, clock: &Clock) -> Option<Roof> {
+    let (Limit::Roof(number, _) | Limit::RoofInBytes(number, _)) = limit else { return None };
+    let of = |limit| limit_per_s(limit, board, gpu, clock);
+    Some(Roof { bytes_per_s: of(Limit::Bandwidth)?, operations_per_s: of(Limit::MultiplyAdds(number))? })
 }
 
 /// What a reader needs to know to compare a rate of the tensor cores or of `dp4a` with its limit, or with the box.

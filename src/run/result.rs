@@ -63,6 +63,9 @@ impl Session<'_> {
         {
             metrics.set_limit(limit_per_s);
         }
+        metrics.roof = limit
+            .filter(|_| name.kernel.is_some())
+            .and_then(|it| peak_rates::roof(it, &self.board, gpu, &clock));
         notes.extend(
             limit.zip(gpu).into_iter().flat_map(|(limit, gpu)| peak_rates::explain(limit, &self.board, gpu)),
         );
@@ -82,7 +85,8 @@ impl Session<'_> {
             bench: name.bench.clone(),
             case: name.at(point),
             subject: name.subject.clone(),
-            point: point.clone(),
+            point: name.point(point),
+            kernel: name.kernel.clone(),
             traits: name.traits,
             params,
             status,

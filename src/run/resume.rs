@@ -12,7 +12,7 @@ use crate::board::Board;
 use crate::error::bad_input;
 use crate::plan::Plan;
 use crate::record::log::RunLog;
-use crate::record::{BoardInfo, Event, EventKind, Point, RunId, Task, word};
+use crate::record::{BoardInfo, Event, EventKind, Point, RunId, Task, UserKernel, word};
 
 /// Opens the log of a run to resume, and gives the job the task and plan that it holds.
 pub fn reopen(job: &mut Job, state_dir: &Path, board: &Board) -> Result<(RunLog, RunState)> {
@@ -25,6 +25,7 @@ pub fn reopen(job: &mut Job, state_dir: &Path, board: &Board) -> Result<(RunLog,
     check_same_board(&job.id, &start.board, &board.info())?;
     (job.task, job.plan) = (start.task, Plan::from_settings(start.plan.clone())?);
     super::check(job.task, &job.plan)?;
+    check_same_kernel(job, &state)?;
     Ok((log, state))
 }
 
@@ -36,6 +37,22 @@ pub fn check_resumable(id: &RunId, logged: Task, asked: Task) -> Result<()> {
         (Task::Exec, _) => Err(bad_input!("run {id} is an exec: add `--resume {id}` to its command line")),
         (Task::Tune, _) => Err(bad_input!("run {id} is a tune: add `--resume {id}` to its command line")),
         _ => Err(bad_input!("run {id} can't be resumed by `{}`", word(asked))),
+    }
+}
+
+fn check_same_kernel(job: &Job, state: &RunState) -> Result<()> {
+    let hashes = |kernel: &UserKernel| (kernel.source_sha256.clone(), kernel.setup_sha256.clone());
+    match (&job.plan.kernel.kernel, &job.kernel) {
+        (Some(path), None) => {
+            Err(bad_input!("--resume: run {} has a kernel: add --kernel {}", job.id, path.display()))
+        }
+        (None, Some(_)) => Err(bad_input!("--resume: run {} has no kernel: leave out --kernel", job.id)),
+        (_, Some(files))
+            if state.kernel.as_ref().is_some_and(|then| hashes(then) != hashes(&files.identity())) =>
+        {
+            Err(refusal(&job.id, "the kernel's source, file or data has changed"))
+        }
+        _ => Ok(()),
     }
 }
 
@@ -69,7 +86,7 @@ pub fn check_same_cases(state: &RunState, id: &RunId, names: &[CaseName], points
     // A tune's first point is the board as it was found.
     let mut pinned =
         state.cases.iter().filter(|case| state.tune.is_none() || case.point != state.cases[0].point);
-    match pinned.find(|case| !points.contains(&case.point)) {
+    match pinned.find(|case| !points.contains(&case.point.with_variant(None))) {
         Some(case) => Err(refusal(id, &format!("'{}' no longer pins the clocks that it did", case.point))),
         None => Ok(()),
     }

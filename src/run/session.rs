@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::account::{self, Account};
 use super::log_writer::LogWriter;
 use super::other_load::OtherLoad;
 use super::steady_clock::SteadyClock;
@@ -12,7 +13,7 @@ use crate::analysis::{RunState, figures};
 use crate::axes::{Coverage, PointGrid};
 use crate::board::Board;
 use crate::board::pins::restore;
-use crate::error::Exit;
+use crate::error::{Exit, bad_input};
 use crate::input::Count;
 use crate::plan::Plan;
 use crate::record::log::RunLog;
@@ -93,7 +94,20 @@ impl<'a> Session<'a> {
     }
 
     pub fn start_worker(&mut self, plan: &Plan) -> Result<Worker> {
-        let worker = Worker::start(&self.board, plan, self.environment.worker_account.as_ref(), &self.stop)?;
+        let (usual, mut kernel) = (self.environment.worker_account.clone(), None);
+        let account = match &plan.kernel.kernel {
+            None => usual,
+            Some(path) => {
+                let missing = || {
+                    bad_input!("kernel {}: only `jetbench run` and `soak` can send its files", path.display())
+                };
+                kernel = Some(self.job.kernel.take().ok_or_else(missing)?);
+                // Counters need root, so whoever asks for them through sudo stays root.
+                let stays_root = usual.is_none() && plan.work.counters.is_some() && account::is_under_sudo();
+                if stays_root { None } else { Account::of_asker(&self.job.origin)? }
+            }
+        };
+        let worker = Worker::start_with_kernel(&self.board, plan, kernel, account.as_ref(), &self.stop)?;
         self.opening_messages.extend(worker.fallback.clone());
         Ok(worker)
     }

@@ -8,7 +8,7 @@ use super::tracer::Tracer;
 use super::worker::CaseName;
 use super::{Load, Session, Step, cooling, resume};
 use crate::error::Exit;
-use crate::record::{Agent, EarlyEnd, End, Event, EventKind, Line, Start, Task, Track};
+use crate::record::{Agent, EarlyEnd, End, Event, EventKind, Line, Point, Start, Task, Track};
 
 impl Session<'_> {
     /// Logs the start, runs the load, puts the board back and logs the end, however the load ended.
@@ -46,7 +46,7 @@ impl Session<'_> {
                 plan: job.plan.settings(),
                 // A soak's intervals and a tune's points aren't known yet.
                 cases: cases.filter(|_| !matches!(job.task, Task::Soak | Task::Tune)).collect(),
-                subjects: names.iter().map(|name| name.subject.clone()).collect(),
+                subjects: names.iter().map(|name| name.at(&Point::default())).collect(),
                 points: points.clone(),
                 clock_tolerance: Some(self.board.clock_tolerance()),
                 ..Start::default()
@@ -81,7 +81,8 @@ impl Session<'_> {
                 self.check_undisturbed()?;
                 self.grid.move_to(&step.point)?;
             }
-            self.tracer.begin(Track::Case, &step.point.short_case(&names[step.subject].subject));
+            let name = &names[step.subject];
+            self.tracer.begin(Track::Case, &name.point(&step.point).short_case(&name.subject));
             let measured = load.measure(self, &step);
             self.tracer.end(Track::Case);
             measured?;

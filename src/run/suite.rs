@@ -66,7 +66,7 @@ impl Load for SuiteLoad {
         }
         let wrong = (outcome.status == Status::Wrong).then(|| Event {
             mismatches: std::mem::take(&mut outcome.mismatches),
-            ..Event::new(EventKind::Wrong, outcome.cause()).about(&name.subject, point)
+            ..Event::new(EventKind::Wrong, outcome.cause()).about(&name.subject, &name.point(point))
         });
         let record = session.result(&name, point, Some(&worker.info), outcome, readings);
         session.log_result(record)?;

@@ -11,6 +11,7 @@ use nix::unistd::{Gid, Group, Uid, User};
 
 use super::messages::{MAX_REQUEST_BYTES, Reply, Request, ServiceStatus};
 use crate::error::{Exit, bad_input};
+use crate::plan::kernel::KernelFiles;
 use crate::process::lines;
 use crate::process::link::{Link, LinkSender};
 use crate::protocol::{Hello, Opening, VERSION};
@@ -21,6 +22,8 @@ const GREETING_TIME: Duration = Duration::from_secs(60);
 
 pub struct Client {
     link: Link,
+    /// To send after the request that announces them.
+    pub kernel: Option<KernelFiles>,
     /// The service's.
     pub version: String,
 }
@@ -45,7 +48,7 @@ impl Client {
                 };
             }
         };
-        let mut client = Self { link: Link::new(stream), version: String::new() };
+        let mut client = Self { link: Link::new(stream), kernel: None, version: String::new() };
         ensure!(client.link.has_message(GREETING_TIME), "no greeting from {}", socket.display());
         let greeting = client.receive().with_context(|| format!("no greeting from {}", socket.display()))?;
         let Message::Reply(Reply::Hello(hello)) = greeting else {
@@ -110,6 +113,7 @@ impl Client {
         }
         // A service that refuses us may have hung up already, and its reply says why.
         let _ = self.link.sender().send_line(&opening);
+        let _ = self.kernel.take().map(|files| self.link.send(&files));
         match self.receive().context("no reply from the service")? {
             Message::Reply(Reply::Exit(last)) => {
                 let refusal = last.into_result().err().unwrap_or_else(|| anyhow!("the service hung up"));

@@ -41,6 +41,9 @@ pub struct Submission {
     pub detach: bool,
     /// The longest time in the queue.
     pub wait: Option<Seconds>,
+    /// The next line holds the files of the plan's kernel.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub kernel_follows: bool,
 }
 
 /// What a client may send while it follows a run of its own.

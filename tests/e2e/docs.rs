@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use crate::support::{JETBENCH, Machine, SMALL, finish, repository};
 
-/// Commands with these words need a service or minutes, and have tests of their own.
-const RUN_ELSEWHERE: [&str; 7] =
-    ["--host", "opencl", "opencl:1", "--detach", "watch", "check", "\"$before\""];
+/// Commands with these words need a service, a compiler or minutes, and have tests of their own.
+const RUN_ELSEWHERE: [&str; 8] =
+    ["--kernel", "--host", "opencl", "opencl:1", "--detach", "watch", "check", "\"$before\""];
 
 fn pages() -> Vec<(PathBuf, String)> {
     let folders = ["docs", "docs/reference", "docs/development"].map(repository);

@@ -7,6 +7,7 @@ mod counters;
 mod docs;
 mod doctor;
 mod exec;
+mod kernel;
 mod opencl;
 mod pins;
 mod release;

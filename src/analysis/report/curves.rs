@@ -21,6 +21,8 @@ pub struct Curves(BTreeMap<Curve, BTreeMap<LineKey, CurvePoints>>);
 struct CurvePoints {
     measured: Series,
     limit: Vec<(f64, f64)>,
+    /// In place of the name in its key.
+    name: Option<String>,
 }
 
 impl Curves {
@@ -28,6 +30,7 @@ impl Curves {
     pub fn add(&mut self, run: usize, record: &Record) -> bool {
         let (metrics, param) =
             (&record.metrics, |name| record.params.get(name).and_then(serde_json::Value::as_f64));
+        self.add_kernel(run, record);
         let (Some(kind), Status::Ok) = (record.traits.curve, record.status) else { return false };
         let (x, y) = match kind {
             Curve::Roofline => (param("flop_per_byte"), metrics.work_per_s),
@@ -45,6 +48,22 @@ impl Curves {
         true
     }
 
+    /// A user's kernel is one point under a roof of its own: its fastest result, of any variant and clock.
+    fn add_kernel(&mut self, run: usize, record: &Record) -> Option<()> {
+        let (roof, rate) = (record.metrics.roof?, record.metrics.operations_per_s?);
+        let intensity =
+            rate / record.metrics.bandwidth_bytes_per_s.filter(|_| !record.clock.verdict.is_off())?;
+        let key = (run, Point::default(), record.subject.clone());
+        let line = self.0.entry(Curve::Roofline).or_default().entry(key).or_default();
+        if line.measured.points.iter().all(|&(_, best)| rate > best) {
+            let knee = roof.operations_per_s / roof.bytes_per_s;
+            let corners = [intensity.min(knee) / 4.0, knee, intensity.max(knee) * 4.0];
+            line.limit = corners.map(|x| (x, roof.operations_per_s.min(x * roof.bytes_per_s))).into();
+            (line.measured.points, line.name) = (vec![(intensity, rate)], Some(record.short_case()));
+        }
+        Some(())
+    }
+
     pub fn html(&self, runs: usize) -> Result<Markup> {
         let figures = self.0.iter().map(|(&kind, lines)| chart(kind, series(lines, runs)).figure());
         Ok(html::grid(figures.collect::<Result<Vec<_>>>()?))
@@ -56,7 +75,8 @@ fn series(lines: &BTreeMap<LineKey, CurvePoints>, runs: usize) -> Vec<Series> {
     let mut all = Vec::new();
     for (index, ((run, _, detail), line)) in lines.iter().enumerate() {
         let colour = colours[index];
-        let name = Some(html::series_name(*run, runs, detail)).filter(|name| !name.is_empty());
+        let name = Some(html::series_name(*run, runs, line.name.as_ref().unwrap_or(detail)))
+            .filter(|name| !name.is_empty());
         all.push(Series { name: name.unwrap_or_else(|| "measured".into()), colour, ..line.measured.clone() });
         let name = if index + 1 == lines.len() { "the hardware's limit".into() } else { String::new() };
         all.push(Series { name, colour, dashed: true, points: line.limit.clone(), ..Series::default() });

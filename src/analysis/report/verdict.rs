@@ -99,6 +99,7 @@ fn reservations(run: &RunState) -> Vec<String> {
     let all = [
         (run.not_held > 0, format!("the clock was not held in {}", count(run.not_held, "result"))),
         (not_ok > 0, format!("{} did not run to the end", count(not_ok, "case"))),
+        (run.has_unchecked_kernel(), "the kernel's output is unchecked".into()),
         (run.damaged, "its log has damaged lines".into()),
         (run.start.is_none(), "results without their log don't say whether the run finished".into()),
     ];
@@ -110,6 +111,9 @@ pub fn what_was_checked(runs: &[RunState]) -> String {
     let sentence = |run: &RunState| match (&run.program, &run.soak) {
         (Some(_), _) => {
             " jetbench only measures a program that exec runs: it does not verify the program's answers."
+        }
+        _ if run.kernel.is_some() => {
+            " A kernel of your own is checked only as its file says, and its rate rests on the work that the file declares."
         }
         (_, Some(_)) => " A soak counts a round as right only if its answer was checked.",
         _ => " A benchmark's result has a rate only if its answer was checked and right.",

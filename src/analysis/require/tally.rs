@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::analysis::figures;
-use crate::record::{LimitCheck, LimitSummary, LimitVerdict, Point, Record};
+use crate::record::{LimitCheck, LimitSummary, LimitVerdict, Point, Record, VARIANT};
 
 /// Enough to see a slip by.
 const MAX_BENCHES_NAMED: usize = 40;
@@ -69,9 +69,18 @@ pub struct PointStandings<'a>(pub BTreeMap<&'a Point, Vec<LimitSummary>>);
 
 impl<'a> PointStandings<'a> {
     pub fn of(cases: impl Iterator<Item = (&'a Point, &'a LimitTally)>) -> Self {
-        let mut points = BTreeMap::<_, LimitTally>::new();
+        let mut points = BTreeMap::<&Point, LimitTally>::new();
         for (point, tally) in cases.filter(|(_, tally)| !tally.limits.is_empty()) {
             points.entry(point).or_default().include(tally);
+        }
+        // What else ran at a variant's clocks must keep its limits too, and can't pass without a variant.
+        let variants: Vec<&Point> = points.keys().copied().filter(|it| it.label(VARIANT).is_some()).collect();
+        let mut beside = BTreeMap::new();
+        for variant in variants {
+            let clocks = variant.with_variant(None);
+            let others =
+                beside.entry(clocks.clone()).or_insert_with(|| points.remove(&clocks).unwrap_or_default());
+            points.entry(variant).or_default().include(others);
         }
         Self(points.into_iter().map(|(point, tally)| (point, tally.closed())).collect())
     }

@@ -25,6 +25,7 @@ use crate::plan::Plan;
 use crate::record::read::stamp_of;
 use crate::record::{
     BoardInfo, ClockVerdict, DeviceInfo, End, EventKind, Line, Point, Record, Stamp, Start, Status, Task,
+    UserKernel,
 };
 use verdict::Failure;
 
@@ -54,6 +55,7 @@ pub struct RunState {
     build: Option<String>,
     /// The case that is not finished until its parts are logged, and how many are still to come.
     awaited_parts: Option<(String, u8)>,
+    pub kernel: Option<UserKernel>,
 
     /// These three leave out results that a resume has replaced.
     pub results: u64,
@@ -161,6 +163,7 @@ impl RunState {
         if record.traits.part && self.build.is_none() {
             self.build = text::build(record);
         }
+        self.kernel = self.kernel.take().or_else(|| record.kernel.clone());
         self.device = self.device.take().or_else(|| record.device.clone());
     }
 

@@ -2,7 +2,7 @@
 
 use super::{RunState, Span};
 use crate::analysis::figures;
-use crate::record::{EndReason, Record, word};
+use crate::record::{EndReason, KernelCheck, Record, UserKernel, word};
 
 impl RunState {
     /// Why the run stopped short, if it did.
@@ -27,6 +27,9 @@ impl RunState {
             [] => text += ", all ok",
             some => text += &format!(", {}", some.join(", ")),
         }
+        if self.has_unchecked_kernel() {
+            text += "; the kernel's output is unchecked";
+        }
         if self.not_held > 0 {
             text += &format!("; the clock was not held in {}", self.not_held);
         }
@@ -40,6 +43,10 @@ impl RunState {
         }
         text += &self.cut_short().map(|why| format!(". Incomplete: {why}")).unwrap_or_default();
         text + "."
+    }
+
+    pub fn has_unchecked_kernel(&self) -> bool {
+        self.kernel.as_ref().is_some_and(|kernel| kernel.check == KernelCheck::Unchecked)
     }
 
     pub fn events_in_words(&self) -> Vec<String> {
@@ -74,7 +81,8 @@ impl RunState {
             ("jetbench", Some(self.version.clone()).filter(|version| !version.is_empty())),
         ];
         let labels = self.labels.iter().map(|(key, value)| (format!("label {key}"), Some(value.clone())));
-        fixed.into_iter().map(|(name, value)| (name.to_owned(), value)).chain(labels).collect()
+        let named = fixed.into_iter().chain(self.kernel.iter().flat_map(UserKernel::facts));
+        named.map(|(name, value)| (name.to_owned(), value)).chain(labels).collect()
     }
 }
 

@@ -3,7 +3,9 @@
 #[cfg(test)]
 mod tests;
 mod text;
+mod variants;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use serde::{Serialize, Serializer};
@@ -11,8 +13,9 @@ use serde::{Serialize, Serializer};
 use super::figures;
 use super::require::{LimitTally, PointStandings};
 use crate::axes;
-use crate::record::{ClockVerdict, Latencies, LimitSummary, Point, Record, Setting, Status, Traits};
+use crate::record::{ClockVerdict, Latencies, LimitSummary, Point, Record, Setting, Status, Traits, VARIANT};
 pub use text::{axis_noun, setting_in_words};
+use variants::BestVariants;
 
 /// A clock is fast enough if its rate is at least this share of the best.
 const NEARLY_BEST: f64 = 0.95;
@@ -104,6 +107,9 @@ pub struct Advice {
     /// The lowest clocks that meet the limits, if the run had any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub slowest_within_limits: Option<PointResult>,
+    /// For a user's kernel with variants: the best at each point of the board.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub best_variants: Vec<BestVariants>,
     pub follows: ClockSensitivity,
     /// Why the advice may mislead.
     pub warning: Option<&'static str>,
@@ -198,15 +204,16 @@ impl Advice {
         }
         let counted = || points.iter().filter(|point| point.counted);
         let allowed = || counted().filter(|point| point.meets_limits != Some(false));
-        let least = |cost: fn(&PointResult) -> Option<f64>| {
-            let costs = allowed().filter_map(|point| Some((cost(point)?, point)));
-            costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point.clone())
-        };
+        let least = |cost| least(allowed(), cost).cloned();
         let fastest = least(|point| point.work_per_s.map(|rate| -rate));
         let enough = fastest.as_ref().and_then(|point| point.work_per_s).map(|best| best * NEARLY_BEST);
         // A clock that is left to its governor may go to the top.
         let lowest_first = |point: &&PointResult| -> Vec<u64> {
             point.at.0.iter().filter(|it| is_clock(it)).map(|it| it.hz.unwrap_or(u64::MAX)).collect()
+        };
+        // Of the variants at the lowest clocks, the fastest.
+        let lowest_first = |point: &&PointResult| {
+            (lowest_first(point), Reverse(point.at.label(VARIANT).and(point.work_per_s).map(f64::to_bits)))
         };
         let clocks = points[0].at.0.iter().enumerate().filter(|(_, setting)| is_clock(setting));
         let follows: ClockSensitivity = clocks
@@ -234,6 +241,7 @@ impl Advice {
                 .filter(|point| point.meets_limits.is_some())
                 .min_by_key(lowest_first)
                 .cloned(),
+            best_variants: BestVariants::of(allowed()),
             follows,
             points,
         }
@@ -251,6 +259,14 @@ impl Advice {
             |&axis: &usize| self.points.iter().any(|point| point.at.0.get(axis) != Some(&first[axis]));
         (0..first.len()).filter(varies).collect()
     }
+}
+
+fn least<'a>(
+    points: impl Iterator<Item = &'a PointResult>,
+    cost: fn(&PointResult) -> Option<f64>,
+) -> Option<&'a PointResult> {
+    let costs = points.filter_map(|point| Some((cost(point)?, point)));
+    costs.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, point)| point)
 }
 
 /// The least-squares slope of log rate on the log of one clock. Only points that share their other

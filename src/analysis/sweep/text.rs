@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{Advice, PointResult};
 use crate::analysis::figures;
 use crate::axes::{self, Axis, GPU};
-use crate::record::{LimitVerdict, Setting, Status, word};
+use crate::record::{LimitVerdict, Point, Setting, Status, VARIANT, word};
 
 pub const IGNORES_CLOCKS: &str = "the command's time does not follow the clock. If it runs for a set time, it did \
 less work at the lower clocks, and this advice is wrong: have it write `work N` to $JETBENCH_EVENTS, or use --parse or --capture";
@@ -130,13 +130,30 @@ impl Advice {
                 self.rail().map(|rail| format!("{rail} alone: this board reports no total")),
             ),
         ];
-        findings.into_iter().filter_map(|(name, finding)| Some((name, finding?))).collect()
+        // Among variants at one clock, none runs at a slower clock than another.
+        let varies_only_variants = self.swept().iter().all(|&axis| self.points[0].at.0[axis].axis == VARIANT);
+        let findings =
+            findings.into_iter().filter(|(name, _)| !(varies_only_variants && name.starts_with("slowest")));
+        let mut findings: Vec<_> = findings.filter_map(|(name, finding)| Some((name, finding?))).collect();
+        for best in self.best_variants.iter().filter(|_| !varies_only_variants) {
+            let efficient = best.most_efficient.as_ref().map(|name| format!("; most efficient {name}"));
+            let (at, fastest) =
+                (self.settings_in_words(&best.at), best.fastest.as_deref().unwrap_or_default());
+            findings.push((
+                "best variant at",
+                format!("{at}: fastest {fastest}{}", efficient.unwrap_or_default()),
+            ));
+        }
+        findings
     }
 
     /// `614.4 MHz`, or with their names where more than the GPU's clock was swept.
     pub fn point_in_words(&self, point: &PointResult) -> String {
-        match self.swept().into_iter().filter_map(|axis| point.at.0.get(axis)).collect::<Vec<_>>().as_slice()
-        {
+        self.settings_in_words(&point.at)
+    }
+
+    fn settings_in_words(&self, point: &Point) -> String {
+        match self.swept().into_iter().filter_map(|axis| point.0.get(axis)).collect::<Vec<_>>().as_slice() {
             [only] if only.axis == GPU.names().key => value_in_words(only),
             settings => settings.iter().copied().map(setting_in_words).collect::<Vec<_>>().join(", "),
         }

@@ -10,7 +10,7 @@ use super::{Conditions, NewWorkload, Outcome, Prepared, Setup, Skip};
 use crate::backend::BackendDevice;
 use crate::gpu::{Facts, TimedGpu};
 use crate::plan::{Memory, WorkPlan};
-use crate::record::Traits;
+use crate::record::{Traits, UserKernel};
 
 #[derive(Clone, Copy)]
 pub enum Device {
@@ -43,18 +43,23 @@ pub struct Case {
     pub traits: Traits,
     /// It is one of a curve's many points, so it doesn't wait for the power sensor.
     pub is_brief: bool,
+    pub kernel: Option<UserKernel>,
+    /// Which of a user's kernel's variants it is. That is a part of its point.
+    pub variant: Option<String>,
     on_gpu: Option<OnGpu>,
     on_cpu: Option<OnCpu>,
     on_backend: Option<OnBackend>,
 }
 
 impl Case {
-    pub(super) fn new(bench: &'static str, traits: Traits) -> Self {
+    pub(in crate::bench) fn new(bench: &'static str, traits: Traits) -> Self {
         Self {
             bench,
             traits,
             subject: bench.into(),
             is_brief: false,
+            kernel: None,
+            variant: None,
             on_gpu: None,
             on_cpu: None,
             on_backend: None,
@@ -99,7 +104,7 @@ impl Case {
     }
 
     /// Adds the device and the kind of memory to the name, unless they are the defaults.
-    pub(super) fn placed(self, work: &WorkPlan, gpu: Option<&Facts>) -> Self {
+    pub(in crate::bench) fn placed(self, work: &WorkPlan, gpu: Option<&Facts>) -> Self {
         if work.backend().is_some() {
             return self.asked("device", work.device);
         } else if gpu.is_none() {

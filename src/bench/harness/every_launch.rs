@@ -64,7 +64,9 @@ impl EveryLaunch {
             return Ok(());
         }
         workload.check(wrong)?;
-        if let Some(expected) = self.right.filter(|_| wrong.count == 0 && !is_changed) {
+        if let Some(expected) =
+            self.right.filter(|_| wrong.count == 0 && !is_changed && workload.repeats_exactly())
+        {
             // Launches repeat bit for bit. So a value was off by less than its tolerance, or the checksum was.
             wrong.note(0, unless_equal(expected, actual));
         }

@@ -61,6 +61,17 @@ impl Setup<'_> {
         })
     }
 
+    /// For work whose size is the user's to change.
+    pub fn refuse_bytes_above(needed: u64, room: u64) -> Result<()> {
+        if needed <= room / 10 * 9 {
+            return Ok(());
+        }
+        let (needed, room) = (ByteSize(needed), ByteSize(room));
+        bail!(Skip::TooLarge(format!(
+            "it needs {needed}, and {room} are available, of which a tenth stays free: make it smaller, as with --size"
+        )))
+    }
+
     /// The elements in each array, from `--size`. See [`Self::fit`].
     pub fn fit_size(&mut self, default: u64, element_bytes: u64, arrays: u64, room: u64) -> Result<u64> {
         let size = self.work.size;

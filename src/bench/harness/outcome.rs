@@ -46,6 +46,8 @@ pub enum Limit {
     MultiplyAdds(NumberType),
     /// The lower of the two, for so many operations a byte.
     Roof(NumberType, f64),
+    /// The same, for a rate in bytes.
+    RoofInBytes(NumberType, f64),
     Tensor(TensorType),
 }
 

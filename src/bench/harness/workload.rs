@@ -55,6 +55,11 @@ pub trait Workload {
         None
     }
 
+    /// Whether a right output is always the same to the last bit.
+    fn repeats_exactly(&self) -> bool {
+        true
+    }
+
     /// Erases the output, so that only new work can pass the next check.
     fn reset(&mut self) -> Result<()> {
         Ok(())

@@ -37,6 +37,8 @@ pub struct WrongValues {
     pub failed_bits: u64,
     /// The first few.
     pub first: Vec<Mismatch>,
+    /// Said in place of the first one's bits.
+    pub first_in_words: Option<String>,
 }
 
 impl WrongValues {
@@ -79,6 +81,7 @@ impl WrongValues {
     pub fn add(&mut self, other: Self) {
         self.count += other.count;
         self.failed_bits |= other.failed_bits;
+        self.first_in_words = self.first_in_words.take().or(other.first_in_words);
         self.first.extend(other.first);
         self.first.truncate(KEPT);
     }
@@ -97,6 +100,9 @@ impl fmt::Display for WrongValues {
             1 => write!(formatter, ", in bit {}", positions[0])?,
             2..=8 => write!(formatter, ", in bits {}", positions.join(", "))?,
             many => write!(formatter, ", in {many} of the 64 bits")?,
+        }
+        if let Some(words) = &self.first_in_words {
+            return write!(formatter, "; {words}");
         }
         let Some(first @ Mismatch { index, expected_bits, actual_bits, .. }) = self.first.first() else {
             return Ok(());

@@ -94,7 +94,12 @@ impl<M: TestedMemory> March<M> {
                 second_read_agrees: second == word.found,
             }),
         });
-        Ok(WrongValues { count: findings.count, failed_bits: findings.failed_bits, first: first.collect() })
+        Ok(WrongValues {
+            count: findings.count,
+            failed_bits: findings.failed_bits,
+            first: first.collect(),
+            first_in_words: None,
+        })
     }
 
     fn read(&mut self, words: Range<u64>, expected: Pattern, wrong: &mut WrongValues) -> Result<bool> {

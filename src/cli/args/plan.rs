@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 
 use crate::axes::Choices;
+use crate::plan::kernel::KernelPlan;
 use crate::plan::{ClockPlan, Label, Labels, Plan, Requirements, SoakPlan, TracePlan, WorkPlan};
 
 #[derive(Debug, Default, clap::Args)]
@@ -25,6 +26,11 @@ pub struct PlanArgs {
     pub clocks: ClockPlan,
     #[command(flatten)]
     pub work: WorkPlan,
+    #[command(flatten)]
+    pub kernel: KernelPlan,
+    /// For --host: the kernel's files come on stdin
+    #[arg(long, hide = true)]
+    pub kernel_on_stdin: bool,
     #[command(flatten)]
     pub trace: TracePlan,
 }
@@ -63,6 +69,7 @@ impl PlanArgs {
             axes: self.axes.clone(),
             clocks: self.clocks.clone(),
             work: self.work.clone(),
+            kernel: self.kernel.clone(),
             trace: self.trace.clone(),
             soak,
             require: self.require.all(),

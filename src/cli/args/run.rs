@@ -11,7 +11,7 @@ use crate::plan::{ClockPlan, ProgramPlan, Repeat, SoakPlan, TracePlan, TunePlan}
 
 #[derive(Debug, clap::Args)]
 pub struct RunArgs {
-    /// Finish a run that was cut off, with the settings that it had
+    /// Finish a run that was cut off, with the settings that it had; a --kernel must be named again
     #[arg(long, value_name = "RUN")]
     pub resume: Option<String>,
     #[command(flatten)]
@@ -39,7 +39,7 @@ fn as_a_soak_takes_it(arg: clap::Arg) -> clap::Arg {
         }
         "cool_to" => arg.help("Before the load, wait until the board has cooled to this, such as 45C"),
         "cool_timeout" => arg.help("Longest wait for --cool-to [default: 5m]"),
-        "seed" | "repeat" | "counters" | "warp_timers" => arg.hide(true),
+        "unchecked" | "seed" | "repeat" | "counters" | "warp_timers" => arg.hide(true),
         _ => arg,
     }
 }

@@ -1,11 +1,12 @@
 //! Finding and opening CUPTI, and turning its codes into errors that name the call and the fix.
 
 use std::ffi::{CStr, c_char, c_int};
-use std::path::{Path, PathBuf};
-use std::{env, fs, ptr, slice};
+use std::{ptr, slice};
 
 use anyhow::{Context, Result, bail};
 use libloading::Library;
+
+use crate::gpu::toolkit;
 
 /// Declares constants, and a list of them that `headers.rs` checks.
 macro_rules! constants {
@@ -38,9 +39,6 @@ macro_rules! call {
 }
 pub(super) use call;
 
-/// The Nano has CUDA 10, and no supported board has an older one.
-const OLDEST_CUDA: u32 = 10;
-
 /// The library, which stays loaded for good, since it hooks the driver.
 #[derive(Clone, Copy)]
 pub struct Cupti(&'static Library);
@@ -48,18 +46,15 @@ pub struct Cupti(&'static Library);
 impl Cupti {
     /// The newest CUPTI that suits the driver and has the function `needed`, which came with `since`.
     pub fn find(driver_version: u32, needed: &str, since: &str) -> Result<Self> {
-        let folders = folders();
         let mut too_old = None;
-        for name in file_names(driver_version) {
-            let paths = folders.iter().map(|folder| folder.join(&name)).filter(|path| path.exists());
-            for path in [PathBuf::from(&name)].into_iter().chain(paths) {
-                let Some(cupti) = Self::open(&path) else { continue };
-                if cupti.function::<unsafe extern "C" fn()>(needed).is_ok() {
-                    Self::open_companions(&path);
-                    return Ok(cupti);
+        for (path, library) in toolkit::libraries("cupti", driver_version) {
+            if Self(library).function::<unsafe extern "C" fn()>(needed).is_ok() {
+                for helper in ["libnvperf_host.so", "libnvperf_target.so"] {
+                    toolkit::open_helpers(&path, helper);
                 }
-                too_old.get_or_insert(path);
+                return Ok(Self(library));
             }
+            too_old.get_or_insert(path);
         }
         if let Some(path) = too_old {
             bail!(
@@ -67,23 +62,11 @@ impl Cupti {
                 path.display()
             );
         }
-        let (major, minor) = (driver_version / 1000, driver_version % 1000 / 10);
+        let release = toolkit::package_suffix(driver_version);
         bail!(
-            "CUPTI is not installed; install it (`sudo apt install cuda-cupti-{major}-{minor}`), or add the \
+            "CUPTI is not installed; install it (`sudo apt install cuda-cupti-{release}`), or add the \
              folder of libcupti.so to LD_LIBRARY_PATH"
         )
-    }
-
-    fn open(path: &Path) -> Option<Self> {
-        // SAFETY: NVIDIA's libraries are made to be opened at run time.
-        unsafe { Library::new(path) }.ok().map(|library| Self(Box::leak(Box::new(library))))
-    }
-
-    /// CUPTI opens its helper libraries by bare name. Off the library path, that works only if they are open.
-    fn open_companions(cupti: &Path) {
-        for name in ["libnvperf_host.so", "libnvperf_target.so"] {
-            Self::open(&cupti.with_file_name(name));
-        }
     }
 
     /// Looks a function up. `F` must be an `unsafe` function pointer, whose caller answers for the type.
@@ -157,62 +140,4 @@ pub unsafe fn text(pointer: *const c_char) -> String {
 pub unsafe fn items<'a, T>(pointer: *const T, count: usize) -> &'a [T] {
     // SAFETY: the caller's promise.
     if pointer.is_null() { &[] } else { unsafe { slice::from_raw_parts(pointer, count) } }
-}
-
-/// Sonames, best first. They carry the minor version up to CUDA 11, and none may be of a later CUDA than the driver.
-fn file_names(driver_version: u32) -> Vec<String> {
-    let (newest, driver_minor) = (driver_version / 1000, driver_version % 1000 / 10);
-    let of_major = |major: u32| match major {
-        12.. => vec![format!("libcupti.so.{major}")],
-        _ => {
-            let own = (major == newest).then_some(driver_minor);
-            let others = (0..=8).rev().filter(|&minor| Some(minor) != own);
-            own.into_iter().chain(others).map(|minor| format!("libcupti.so.{major}.{minor}")).collect()
-        }
-    };
-    (OLDEST_CUDA..=newest).rev().flat_map(of_major).collect()
-}
-
-/// Where toolkits, conda and pip put CUPTI, off the library path.
-fn folders() -> Vec<PathBuf> {
-    let from_environment =
-        |names: [&'static str; 2]| names.into_iter().filter_map(env::var_os).map(PathBuf::from);
-    let toolkits = from_environment(["CUDA_HOME", "CUDA_PATH"])
-        .chain(["/usr/local", "/opt"].into_iter().flat_map(|parent| children(Path::new(parent), "cuda")));
-    let mut folders: Vec<_> =
-        toolkits.flat_map(|toolkit| ["lib64", "extras/CUPTI/lib64"].map(|lib| toolkit.join(lib))).collect();
-
-    let prefixes = from_environment(["VIRTUAL_ENV", "CONDA_PREFIX"])
-        .chain(env::home_dir().map(|home| home.join(".local")))
-        .chain(["/usr/local", "/usr", "/opt/conda"].map(PathBuf::from));
-    for lib in prefixes.filter(|prefix| prefix.is_absolute()).map(|prefix| prefix.join("lib")) {
-        let packages = children(&lib, "python3").into_iter().flat_map(|python| children(&python, ""));
-        let wheels = packages.flat_map(|packages| children(&packages.join("nvidia"), "cu"));
-        folders.extend(wheels.map(|wheel| wheel.join("lib")));
-        folders.push(lib);
-    }
-    folders.retain(|folder| folder.is_absolute());
-    folders
-}
-
-fn children(folder: &Path, prefix: &str) -> Vec<PathBuf> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut paths: Vec<_> = entries
-        .filter(|entry| entry.file_name().to_string_lossy().starts_with(prefix))
-        .map(|entry| entry.path())
-        .collect();
-    paths.sort();
-    paths
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_drivers_own_release_is_tried_first() {
-        assert_eq!(file_names(10020)[0], "libcupti.so.10.2");
-        assert_eq!(file_names(11040)[..2], ["libcupti.so.11.4", "libcupti.so.11.8"]);
-        assert_eq!(file_names(13000)[..3], ["libcupti.so.13", "libcupti.so.12", "libcupti.so.11.8"]);
-    }
 }

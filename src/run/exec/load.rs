@@ -34,7 +34,12 @@ pub struct ProgramLoad {
 impl ProgramLoad {
     pub fn new(session: &mut Session, program: ProgramExchange) -> Result<Self> {
         let traits = Traits { headline: true, program: true, ..Traits::default() };
-        let name = CaseName { bench: "exec".into(), subject: format!("exec {}", program.info.name), traits };
+        let name = CaseName {
+            bench: "exec".into(),
+            subject: format!("exec {}", program.info.name),
+            traits,
+            ..CaseName::default()
+        };
         let (repeat, earlier) = (session.job.plan.work.repeat.map_or(1, |repeat| repeat.0), session.state());
         if earlier.start.as_ref().is_some_and(|start| !start.subjects.contains(&name.subject))
             || earlier.program.as_ref().is_some_and(|params| *params != program.info.params(repeat))

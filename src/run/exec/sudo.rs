@@ -6,11 +6,11 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use nix::unistd::{Uid, User};
 
-use crate::run::account::Account;
+use crate::run::account::{Account, is_under_sudo};
 
 /// Gives the command that user's environment, and returns their account. `None` without sudo.
 pub fn hand_to_caller(command: &mut Command) -> Result<Option<Account>> {
-    if !Uid::current().is_root() || env::var_os("SUDO_UID").is_none_or(|uid| uid.is_empty() || uid == "0") {
+    if !is_under_sudo() {
         return Ok(None);
     }
     let id = |name| {

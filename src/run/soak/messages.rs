@@ -3,7 +3,7 @@
 use super::limits::SoakLimits;
 use crate::axes::GPU;
 use crate::plan::{DeviceChoice, Plan};
-use crate::record::{DeviceKind, Point, Rounds, Traits};
+use crate::record::{DeviceKind, Point, Rounds};
 use crate::run::worker::{CaseName, WorkerInfo};
 use crate::text::duration;
 
@@ -11,9 +11,11 @@ use crate::text::duration;
 pub fn case_name(plan: &Plan, info: &WorkerInfo) -> CaseName {
     let on_cpu = info.device.kind == DeviceKind::Cpu;
     let device = if info.backend.is_some() { plan.work.device } else { on_cpu.then_some(DeviceChoice::Cpu) };
+    let own = info.cases.iter().find(|case| case.kernel.is_some());
+    let load: Vec<_> = plan.benchmarks.iter().chain(own.map(|case| &case.bench)).cloned().collect();
     let words = [
         Some("soak".into()),
-        Some(plan.benchmarks.join("+")).filter(|names| !names.is_empty()),
+        Some(load.join("+")).filter(|names| !names.is_empty()),
         plan.soak.pulse.map(|pulse| format!("pulse={pulse}")),
         (plan.soak.with_cpu && !on_cpu).then(|| "with-cpu".into()),
         device.map(|device| format!("device={device}")),
@@ -21,7 +23,8 @@ pub fn case_name(plan: &Plan, info: &WorkerInfo) -> CaseName {
     CaseName {
         bench: "soak".into(),
         subject: words.into_iter().flatten().collect::<Vec<_>>().join(" "),
-        traits: Traits::default(),
+        kernel: own.and_then(|case| case.kernel.clone()),
+        ..CaseName::default()
     }
 }
 

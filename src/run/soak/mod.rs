@@ -36,6 +36,11 @@ pub fn check(plan: &Plan) -> Result<()> {
         ));
     }
     super::switch::refuse_as_a_load(&plan.benchmarks)?;
+    if plan.kernel.unchecked {
+        return Err(bad_input!(
+            "--unchecked: a soak counts right answers, so its kernel needs a [check], if only against = \"first-launch\""
+        ));
+    }
     if plan.soak.max_reboots.is_some() && plan.soak.on_reboot != Some(OnReboot::Resume) {
         return Err(bad_input!("--max-reboots goes with --on-reboot resume"));
     }

@@ -10,8 +10,9 @@ use super::schedule::SoakSchedule;
 use crate::bench::{Conditions, Outcome};
 use crate::board::Board;
 use crate::input::{Seconds, Size};
+use crate::plan::kernel::KernelPlan;
 use crate::plan::{DeviceChoice, Plan, WorkPlan};
-use crate::record::{DeviceKind, Status};
+use crate::record::{DeviceKind, Point, Status};
 use crate::run::worker::{CaseName, Worker};
 use crate::run::{Session, StopFlag};
 
@@ -49,8 +50,8 @@ pub struct Round {
 impl RoundRunner {
     /// The main load comes first.
     pub fn start_all(session: &mut Session) -> Result<Vec<Self>> {
-        let Plan { mut benchmarks, mut work, soak, .. } = session.job.plan.clone();
-        if benchmarks.is_empty() {
+        let Plan { mut benchmarks, mut work, soak, kernel, .. } = session.job.plan.clone();
+        if benchmarks.is_empty() && kernel.kernel.is_none() {
             let load = if work.backend().is_some() { &BACKEND_LOAD[..] } else { &DEFAULT_LOAD };
             benchmarks = load.iter().map(|name| name.to_string()).collect();
         }
@@ -65,7 +66,12 @@ impl RoundRunner {
             ..WorkPlan::default()
         };
         let mut start = |benchmarks, work, is_main| -> Result<Self> {
-            let worker = session.start_worker(&Plan { benchmarks, work, ..Plan::default() })?;
+            let kernel = if is_main { kernel.clone() } else { KernelPlan::default() };
+            let mut worker = session.start_worker(&Plan { benchmarks, work, kernel, ..Plan::default() })?;
+            // A soak has one point, so a kernel's variants take turns as cases.
+            for case in &mut worker.info.cases {
+                (case.subject, case.variant) = (case.at(&Point::default()), None);
+            }
             Ok(Self { turns: (0..worker.info.cases.len()).collect(), worker, is_main })
         };
         let mut loads = vec![start(benchmarks, work, true)?];

@@ -43,7 +43,7 @@ pub fn check_backend(plan: &Plan) -> Result<()> {
 
 /// A worker is asked, since a driver may crash, or start threads and catch signals, as soon as it is loaded.
 pub fn backend_devices(backend: BackendName) -> Result<Vec<BackendFacts>> {
-    let mut process = WorkerProcess::start(None)?;
+    let mut process = WorkerProcess::start(None, false)?;
     process.send(&WorkerCommand::List(backend));
     match process.receive(Some(LONGEST_LISTING), &StopFlag::default()) {
         Ok(WorkerReply::Listed(devices)) => Ok(devices),

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 
 use super::awake::AwakeTimer;
 use super::protocol::{WorkerCommand, WorkerReply};
+use crate::gpu::Nvrtc;
 use crate::process::link::Link;
 use crate::process::this_program;
 use crate::run::StopFlag;
@@ -32,11 +33,12 @@ pub enum NoReply {
 }
 
 impl WorkerProcess {
-    pub fn start(account: Option<&Account>) -> Result<Self> {
+    pub fn start(account: Option<&Account>, compiles: bool) -> Result<Self> {
         let mut command = this_program();
         // In its own process group it gets no Ctrl-C, which is the supervisor's to handle. What a driver
         // prints goes to stderr, because our stdout holds data.
         command.arg("worker").stdin(Stdio::null()).stdout(io::stderr()).process_group(0);
+        command.envs(compiles.then(Nvrtc::library_path).flatten().map(|path| ("LD_LIBRARY_PATH", path)));
         account::confine(&mut command, account);
         let (child, link) = Link::spawn(&mut command).context("cannot start a worker")?;
         Ok(Self { child, link, is_idle: true })

@@ -20,11 +20,12 @@ use crate::bench::{Conditions, Mark, Outcome};
 use crate::board::Board;
 use crate::error::bad_input;
 use crate::input::Seconds;
+use crate::plan::kernel::KernelFiles;
 use crate::plan::{DeviceChoice, Plan};
 use crate::record::{EarlyEnd, Status};
 use crate::run::account::Account;
 use child::{NoReply, WorkerProcess};
-use protocol::{Refusal, WorkerCommand, WorkerReply};
+use protocol::{Opening, Refusal, WorkerCommand, WorkerReply};
 
 const DEFAULT_HANG_AFTER: Seconds = Seconds(10.0);
 /// The timeout between launches. It is long because a Cortex-A57 compiles PTX slowly.
@@ -34,7 +35,7 @@ pub struct Worker {
     pub info: WorkerInfo,
     /// Why `--device auto` took the CPU, if it did.
     pub fallback: Option<String>,
-    plan: Plan,
+    opening: Opening,
     account: Option<Account>,
     stop: StopFlag,
     process: Option<WorkerProcess>,
@@ -43,22 +44,33 @@ pub struct Worker {
 impl Worker {
     /// Opens the plan's device. The process dies with the thread that started it.
     pub fn start(board: &Board, plan: &Plan, account: Option<&Account>, stop: &StopFlag) -> Result<Self> {
-        let (mut plan, mut fallback) = (plan.clone(), None);
-        let mut opened = open(&plan, account, stop)?;
+        Self::start_with_kernel(board, plan, None, account, stop)
+    }
+
+    pub fn start_with_kernel(
+        board: &Board,
+        plan: &Plan,
+        kernel: Option<KernelFiles>,
+        account: Option<&Account>,
+        stop: &StopFlag,
+    ) -> Result<Self> {
+        let (mut opening, mut fallback) = (Opening { plan: plan.clone(), kernel, is_first: true }, None);
+        let mut opened = open(&opening, account, stop)?;
         if let Err(Refusal::NoGpu(cause)) = &opened
             && plan.work.device.unwrap_or_default() == DeviceChoice::Auto
+            && opening.kernel.is_none()
             && !board.is_jetson()
             && !board.has_nvidia_gpu()
         {
             fallback = Some(format!("no NVIDIA GPU here, so this runs on the CPU ({cause})"));
-            plan.work.device = Some(DeviceChoice::Cpu);
-            opened = open(&plan, account, stop)?;
+            opening.plan.work.device = Some(DeviceChoice::Cpu);
+            opened = open(&opening, account, stop)?;
         }
-        let (process, info) = opened.map_err(|refusal| explain(board, &plan, refusal))?;
+        let (process, info) = opened.map_err(|refusal| explain(board, plan, refusal))?;
         Ok(Self {
             info,
             fallback,
-            plan,
+            opening: Opening { is_first: false, ..opening },
             account: account.cloned(),
             stop: stop.clone(),
             process: Some(process),
@@ -110,16 +122,19 @@ impl Worker {
     }
 
     fn replacement(&self) -> Result<WorkerProcess> {
-        match open(&self.plan, self.account.as_ref(), &self.stop)? {
+        match open(&self.opening, self.account.as_ref(), &self.stop)? {
             Ok((process, _)) => Ok(process),
-            Err(Refusal::NoGpu(cause) | Refusal::BadInput(cause) | Refusal::Broken(cause)) => {
-                Err(anyhow!(cause))
-            }
+            Err(
+                Refusal::NoGpu(cause)
+                | Refusal::BadInput(cause)
+                | Refusal::Lacking(cause)
+                | Refusal::Broken(cause),
+            ) => Err(anyhow!(cause)),
         }
     }
 
     fn follow(&self, process: &mut WorkerProcess, mark: &mut dyn FnMut(Mark)) -> Outcome {
-        let hang_after = self.plan.work.hang_after.unwrap_or(DEFAULT_HANG_AFTER);
+        let hang_after = self.opening.plan.work.hang_after.unwrap_or(DEFAULT_HANG_AFTER);
         // A sample on the CPU may rightly take hours, and says nothing meanwhile.
         let between_waits =
             (self.info.gpu.is_some() || self.info.backend.is_some()).then_some(LONGEST_SET_UP);
@@ -129,7 +144,7 @@ impl Worker {
                 Ok(WorkerReply::Done(outcome)) => return *outcome,
                 Ok(WorkerReply::Waiting(seconds)) => {
                     timeout = seconds
-                        .map(|seconds| Duration::from_secs_f64(seconds + hang_after.0))
+                        .and_then(|seconds| Duration::try_from_secs_f64(seconds + hang_after.0).ok())
                         .or(between_waits);
                 }
                 Ok(WorkerReply::Mark(which)) => {
@@ -158,12 +173,12 @@ fn interrupted() -> Outcome {
 }
 
 fn open(
-    plan: &Plan,
+    opening: &Opening,
     account: Option<&Account>,
     stop: &StopFlag,
 ) -> Result<Result<(WorkerProcess, WorkerInfo), Refusal>> {
-    let mut process = WorkerProcess::start(account)?;
-    process.send(&WorkerCommand::Open(Box::new(plan.clone())));
+    let mut process = WorkerProcess::start(account, opening.kernel.is_some())?;
+    process.send(&WorkerCommand::Open(Box::new(opening.clone())));
     match process.receive(Some(LONGEST_SET_UP), stop) {
         Ok(WorkerReply::Opened(info)) => Ok(Ok((process, *info))),
         Ok(WorkerReply::Refused(refusal)) => Ok(Err(refusal)),
@@ -175,6 +190,7 @@ fn open(
 /// Adds the real cause where the user may not open the GPU's device nodes: the driver only says "no GPU".
 fn explain(board: &Board, plan: &Plan, refusal: Refusal) -> anyhow::Error {
     match refusal {
+        Refusal::Lacking(message) => anyhow!(message),
         Refusal::BadInput(message) => bad_input!("{message}"),
         Refusal::Broken(cause) if plan.work.backend().is_some() => anyhow!(cause),
         Refusal::NoGpu(cause) | Refusal::Broken(cause) => match board.gpu_access_problem() {

@@ -5,15 +5,16 @@ use serde::{Deserialize, Serialize};
 use crate::backend::BackendFacts;
 use crate::bench::{Conditions, Mark, Outcome};
 use crate::gpu::Facts;
+use crate::plan::kernel::KernelFiles;
 use crate::plan::{BackendName, Plan};
-use crate::record::{DeviceInfo, Point, Traits};
+use crate::record::{DeviceInfo, Point, Traits, UserKernel};
 
 #[derive(Serialize, Deserialize)]
 pub enum WorkerCommand {
     /// Asks for a back end's devices, and is the only command of its worker.
     List(BackendName),
     /// Otherwise always the first.
-    Open(Box<Plan>),
+    Open(Box<Opening>),
     Measure {
         case: usize,
         conditions: Conditions,
@@ -30,6 +31,14 @@ pub enum WorkerCommand {
     CountCycles(u64),
     /// Answers [`WorkerReply::Mark`]: the sensors are ready.
     Continue,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Opening {
+    pub plan: Plan,
+    pub kernel: Option<KernelFiles>,
+    /// False for a worker that replaces another.
+    pub is_first: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,18 +62,25 @@ pub struct WorkerInfo {
     pub cases: Vec<CaseName>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct CaseName {
     pub bench: String,
     /// A record's `case` without its clocks.
     pub subject: String,
     pub traits: Traits,
+    pub kernel: Option<UserKernel>,
+    pub variant: Option<String>,
 }
 
 impl CaseName {
     /// A record's `case`.
     pub fn at(&self, point: &Point) -> String {
-        point.case(&self.subject)
+        self.point(point).case(&self.subject)
+    }
+
+    /// A record's `point`: the board's, and the variant.
+    pub fn point(&self, of_board: &Point) -> Point {
+        of_board.with_variant(self.variant.as_deref())
     }
 }
 
@@ -72,5 +88,7 @@ impl CaseName {
 pub enum Refusal {
     NoGpu(String),
     BadInput(String),
+    /// The device is usable, but something else that the plan needs is not there.
+    Lacking(String),
     Broken(String),
 }

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::protocol::{CaseName, Refusal, WorkerCommand, WorkerInfo, WorkerReply};
+use super::protocol::{CaseName, Opening, Refusal, WorkerCommand, WorkerInfo, WorkerReply};
 use crate::backend;
 use crate::bench::{self, Case, Conditions, Device, Mark, Outcome, Prepared, WatchedBackend};
 use crate::error::Exit;
 use crate::gpu::counters::Counters;
-use crate::gpu::{Gpu, NoGpu, TimedGpu};
+use crate::gpu::{Gpu, NoGpu, NoNvrtc, TimedGpu};
 use crate::plan::{DeviceChoice, Plan, WorkPlan};
 use crate::process::link::Link;
 use crate::process::monotonic_s;
@@ -31,8 +31,8 @@ pub fn serve() -> Result<()> {
     // The OOM killer doesn't see what a GPU's driver holds for us, and would pick one of the user's programs.
     let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
     let mut link = Link::to_parent()?;
-    let plan = match link.receive() {
-        Some(WorkerCommand::Open(plan)) => plan,
+    let opening = match link.receive() {
+        Some(WorkerCommand::Open(opening)) => opening,
         Some(WorkerCommand::List(backend)) => {
             let _ = link.send(&match backend::devices(backend) {
                 Ok(devices) => WorkerReply::Listed(devices.iter().map(|it| it.facts().clone()).collect()),
@@ -42,7 +42,7 @@ pub fn serve() -> Result<()> {
         }
         _ => return Ok(()),
     };
-    let mut device = match OpenDevice::open(*plan, &link) {
+    let mut device = match OpenDevice::open(*opening, &link) {
         Ok(device) => device,
         Err(error) => {
             let _ = link.send(&WorkerReply::Refused(refusal(&error)));
@@ -77,13 +77,15 @@ fn refusal(error: &anyhow::Error) -> Refusal {
     let message = format!("{error:#}");
     match Exit::of(error) {
         Exit::BAD_INPUT => Refusal::BadInput(message),
+        _ if error.is::<NoNvrtc>() => Refusal::Lacking(message),
         _ if error.is::<NoGpu>() => Refusal::NoGpu(message),
         _ => Refusal::Broken(message),
     }
 }
 
 impl OpenDevice {
-    fn open(Plan { benchmarks, work, .. }: Plan, link: &Link) -> Result<Self> {
+    fn open(Opening { plan, kernel, is_first }: Opening, link: &Link) -> Result<Self> {
+        let Plan { benchmarks, work, .. } = plan.clone();
         let gpu = match work.device.unwrap_or_default() {
             DeviceChoice::Cpu | DeviceChoice::Backend(..) => None,
             DeviceChoice::Auto => Some(Gpu::open(0)?),
@@ -104,6 +106,11 @@ impl OpenDevice {
         };
         let mut cases = bench::cases(&benchmarks, &work, gpu.map(|gpu| &gpu.facts))?;
         cases.retain(|case| work.backend().is_none() || case.runs_on_backend() || !benchmarks.is_empty());
+        if let Some((files, gpu)) = kernel.zip(gpu) {
+            // The kernel takes the place of the default suite.
+            cases.retain(|_| !benchmarks.is_empty());
+            cases.extend(bench::user::cases(files, &plan, gpu, is_first)?);
+        }
         Ok(Self { work, device, cases, counters, soaking: HashMap::new() })
     }
 
@@ -118,6 +125,8 @@ impl OpenDevice {
             bench: case.bench.into(),
             subject: case.subject.clone(),
             traits: case.traits,
+            kernel: case.kernel.clone(),
+            variant: case.variant.clone(),
         };
         WorkerInfo { device, gpu, backend, cases: self.cases.iter().map(name).collect() }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use nix::unistd::Uid;
 
 use super::logs::{self, Cut, Settled};
@@ -89,8 +89,12 @@ fn boot_job(path: &Path) -> Result<Job> {
     let plan = Plan::read(path)?;
     let task = if plan.soak == SoakPlan::default() { Task::Run } else { Task::Soak };
     run::check(task, &plan)?;
+    ensure!(
+        plan.kernel.kernel.is_none(),
+        "the service opens no kernel: have a timer call `jetbench run --kernel`"
+    );
     let origin = access::origin(Uid::effective(), Trigger::Boot);
-    Ok(Job { id: RunId::new(), task, plan, origin, resume: false })
+    Ok(Job { id: RunId::new(), task, plan, origin, resume: false, kernel: None })
 }
 
 /// Returns when the GPU has been idle for a while, at the limit, or when the job is cancelled.

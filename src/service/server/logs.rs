@@ -42,7 +42,7 @@ pub fn survives_reboots(job: &Job) -> bool {
 /// The job that carries on the run that began with this line.
 pub fn resumption(id: RunId, start: &Start) -> Result<Job> {
     let plan = Plan::from_settings(start.plan.clone())?;
-    Ok(Job { id, task: start.task, plan, origin: start.origin.clone(), resume: true })
+    Ok(Job { id, task: start.task, plan, origin: start.origin.clone(), resume: true, kernel: None })
 }
 
 /// Writes into a run's log what happened to it.

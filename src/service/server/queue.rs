@@ -16,6 +16,7 @@ use crate::run::Job;
 use crate::service::messages::JobStatus;
 
 const MAX_WAITING: usize = 64;
+const MAX_KERNEL_BYTES: usize = 64 << 20;
 const MAX_RECENT: usize = 16;
 
 #[derive(Default)]
@@ -57,6 +58,11 @@ impl Queue {
             "queue full: {MAX_WAITING} runs are waiting; see `jetbench status`, and try again later"
         );
         ensure!(state.jobs.iter().all(|it| it.job.id != job.id), "run {} is in the queue already", job.id);
+        let jobs = state.jobs.iter().map(|queued| &queued.job).chain([&job]);
+        ensure!(
+            jobs.filter_map(|job| Some(job.kernel.as_ref()?.bytes())).sum::<usize>() <= MAX_KERNEL_BYTES,
+            "queue full: its kernels' files would pass 64 MiB; see `jetbench status`, and try again later"
+        );
         let asker = job.origin.user.as_deref().unwrap_or("a user with no name");
         let (task, trigger) = (record::word(job.task), record::word(job.origin.trigger));
         syslog::info(format!("{} queued: {task} for {asker} ({trigger})", job.id));

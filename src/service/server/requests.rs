@@ -1,7 +1,8 @@
 //! What each request does.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::thread;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use nix::sys::signal::Signal;
@@ -10,11 +11,13 @@ use super::access::{self, Peer};
 use super::follow::{self, Role};
 use super::open_connections::CountedConnection;
 use super::queued_job::QueuedJob;
-use super::{Service, logs, syslog};
+use super::{Service, lock, logs, syslog};
 use crate::axes::{Coverage, PointGrid};
 use crate::board::pins;
 use crate::error::bad_input;
 use crate::plan::Plan;
+use crate::plan::kernel::KernelFiles;
+use crate::process::lines::MAX_MESSAGE_BYTES;
 use crate::process::link::Link;
 use crate::protocol::{ExitMessage, VERSION};
 use crate::record::store::Store;
@@ -22,6 +25,8 @@ use crate::record::{RunId, Task, Trigger};
 use crate::run::exec::launcher;
 use crate::run::{self, Job};
 use crate::service::messages::{Reply, Request, ServiceStatus, Submission};
+
+const TIME_TO_SEND_KERNEL: Duration = Duration::from_secs(30);
 
 pub fn answer(service: &Arc<Service>, peer: Peer, link: &mut Link, request: Request) -> Result<ExitMessage> {
     match request {
@@ -43,12 +48,13 @@ fn submit(
     if task.has_program() && detach {
         return Err(bad_input!("an exec needs its client, so it can't detach"));
     }
+    let kernel = submission.kernel_follows.then(|| receive_kernel(link)).transpose()?;
     let job = match &submission.resume {
         Some(run) => resumed_job(service, peer, run, task)?,
         None => new_job(service, peer, submission)?,
     };
     let _follower = (!detach).then(|| admit_follower(service, peer)).transpose()?;
-    let queued = service.queue.add(job)?;
+    let queued = service.queue.add(Job { kernel, ..job })?;
     // Counted first, since a short --wait may withdraw the job at once.
     let ahead = service.queue.ahead_of(&queued);
     if let Some(limit) = wait {
@@ -58,6 +64,17 @@ fn submit(
     // If the client has left already, `follow` notices, and ends its `exec`.
     let _ = link.send(&Reply::Accepted { run: queued.job.id.clone(), ahead });
     if detach { Ok(ExitMessage::OK) } else { follow::follow(service, link, &queued, Role::Submitter) }
+}
+
+/// The files are only passed on: it is the user's own worker that reads them.
+fn receive_kernel(link: &mut Link) -> Result<KernelFiles> {
+    /// They may be large, so one client sends at a time.
+    static RECEIVING: Mutex<()> = Mutex::new(());
+
+    let (_turn, usual) = (lock(&RECEIVING), std::mem::replace(&mut link.max_bytes, MAX_MESSAGE_BYTES));
+    let files = link.has_message(TIME_TO_SEND_KERNEL).then(|| link.receive()).flatten();
+    link.max_bytes = usual;
+    files.ok_or_else(|| bad_input!("the kernel's files did not follow the request"))
 }
 
 /// Counts a client that will wait for a run's end. It refuses one that the run itself would have to wait for.
@@ -82,7 +99,14 @@ fn new_job(service: &Service, peer: Peer, Submission { task, trigger, plan, .. }
     let plan = Plan::from_settings(plan)?;
     run::check(task, &plan)?;
     PointGrid::check(&service.board, &plan.axes, Coverage::of(task))?;
-    Ok(Job { id: RunId::new(), task, plan, origin: access::origin(peer.uid, trigger), resume: false })
+    Ok(Job {
+        id: RunId::new(),
+        task,
+        plan,
+        origin: access::origin(peer.uid, trigger),
+        resume: false,
+        kernel: None,
+    })
 }
 
 fn resumed_job(service: &Service, peer: Peer, run: &RunId, task: Task) -> Result<Job> {

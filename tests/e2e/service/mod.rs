@@ -5,6 +5,7 @@ mod boot;
 mod choice;
 mod flags;
 mod gate;
+mod kernel;
 mod protocol;
 mod queue;
 mod soak;
