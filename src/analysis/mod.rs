@@ -10,6 +10,7 @@ pub mod runs;
 mod state;
 pub mod sweep;
 pub mod trace;
+pub mod trend;
 mod tune_text;
 
 pub use state::{RunState, Span, TuneMeasurement, TuneState};

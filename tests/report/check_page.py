@@ -16,12 +16,15 @@ FLAWS = """() => {
     if (page.scrollWidth > page.clientWidth) flaws.push(`the page is ${page.scrollWidth} px wide`);
     if (document.querySelector("script, img, iframe, link")) flaws.push("markup got into the page");
     if (!document.querySelector("main > .verdict:first-child")) flaws.push("the verdict is not first");
-    if (document.querySelector("section").id !== "summary") flaws.push("the summary is not first");
+    if (document.querySelector("section:not(#fleet, #trend)").id !== "summary")
+        flaws.push("the summary is not first");
     for (const link of document.querySelectorAll("a"))
         if (!document.querySelector(link.hash)) flaws.push(`${link.hash} leads nowhere`);
     for (const figure of document.querySelectorAll(".tiles b"))
         if (figure.scrollWidth > figure.clientWidth) flaws.push(`${figure.textContent} outgrows its tile`);
-    for (const chart of document.querySelectorAll("svg")) {
+    for (const table of document.querySelectorAll("#fleet .scroll"))
+        if (table.scrollWidth > table.clientWidth) flaws.push("the fleet's table has to be scrolled");
+    for (const chart of document.querySelectorAll("svg:not(details svg)")) {
         const name = chart.getAttribute("aria-label"), frame = chart.getBoundingClientRect();
         const texts = [...chart.querySelectorAll("text")].filter(text => text.textContent.trim());
         if (!texts.some(text => /\\(.+\\)/.test(text.textContent))) flaws.push(`${name}: no unit`);
@@ -53,7 +56,7 @@ def flaws_at(browser: Any, width: str, args: argparse.Namespace) -> list[str]:
     flaws += [f"asks for {url}" for url in requested if url != address]
     flaws += page.evaluate(FLAWS)
     flaws += [f"does not show {text!r}" for text in args.shows if text not in page.inner_text("body")]
-    charts = page.locator("svg").count()
+    charts = page.locator("svg:not(details svg)").count()
     if args.charts not in (None, charts):
         flaws.append(f"has {charts} charts, not {args.charts}")
     page.screenshot(path=args.screenshots / f"{args.page.stem}-{width}.png", full_page=True)

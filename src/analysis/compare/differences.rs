@@ -1,5 +1,8 @@
 //! What differs between the conditions of two runs.
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use serde::Serialize;
 
 use crate::analysis::{RunState, Span};
@@ -7,6 +10,7 @@ use crate::analysis::{RunState, Span};
 /// Readings closer than these are the same clock, and the same temperature.
 const CLOCK_TOLERANCE: f64 = 0.01;
 const TEMPERATURE_TOLERANCE_C: f64 = 2.0;
+const CLOCKS: [&str; 3] = ["GPU clock", "memory clock", "CPU clock"];
 
 #[derive(Debug, PartialEq, Serialize)]
 pub struct Difference {
@@ -15,27 +19,62 @@ pub struct Difference {
     pub new: Option<String>,
 }
 
-pub fn between(old: &RunState, new: &RunState) -> Vec<Difference> {
-    let same_clock = |a: f64, b: f64| (a - b).abs() <= CLOCK_TOLERANCE * a;
-    let read_alike = |what: &str| match what {
-        "GPU clock" => alike(old.gpu_hz, new.gpu_hz, same_clock),
-        "memory clock" => alike(old.emc_hz, new.emc_hz, same_clock),
-        "CPU clock" => alike(old.cpu_hz, new.cpu_hz, same_clock),
-        "temperature" => {
-            alike(old.temperature_c, new.temperature_c, |a, b| (a - b).abs() < TEMPERATURE_TOLERANCE_C)
-        }
-        _ => false,
-    };
-    let before = old.conditions().into_iter().map(|(what, old)| Difference { what, old, new: None });
-    let mut all: Vec<Difference> = before.collect();
-    for (what, new) in new.conditions() {
-        match all.iter_mut().find(|known| known.what == what) {
-            Some(known) => known.new = new,
-            None => all.push(Difference { what, old: None, new }),
+/// A condition's name and value.
+type Condition = Rc<(String, Option<String>)>;
+/// Lets a long history hold each name and value once.
+pub type KnownConditions = HashSet<Condition>;
+
+/// What a run ran under.
+pub struct Conditions {
+    named: Vec<Condition>,
+    /// The readings behind the conditions in `CLOCKS`.
+    clocks_hz: [Span; 3],
+    temperature_c: Span,
+}
+
+impl Conditions {
+    pub fn of(run: &RunState) -> Self {
+        Self {
+            named: run.conditions().into_iter().map(Rc::new).collect(),
+            clocks_hz: [run.gpu_hz, run.emc_hz, run.cpu_hz],
+            temperature_c: run.temperature_c,
         }
     }
-    all.retain(|difference| difference.old != difference.new && !read_alike(&difference.what));
-    all
+
+    pub fn shared_with(mut self, known: &mut KnownConditions) -> Self {
+        for condition in &mut self.named {
+            known.insert(condition.clone());
+            known.get(condition).into_iter().for_each(|same| *condition = same.clone());
+        }
+        self.named.shrink_to_fit();
+        self
+    }
+
+    pub fn differences(&self, new: &Self) -> Vec<Difference> {
+        let read_alike = |what: &str| match CLOCKS.iter().position(|&clock| clock == what) {
+            Some(at) => {
+                alike(self.clocks_hz[at], new.clocks_hz[at], |a, b| (a - b).abs() <= CLOCK_TOLERANCE * a)
+            }
+            None => {
+                what == "temperature"
+                    && alike(self.temperature_c, new.temperature_c, |a, b| {
+                        (a - b).abs() < TEMPERATURE_TOLERANCE_C
+                    })
+            }
+        };
+        let before =
+            self.named.iter().map(|it| Difference { what: it.0.clone(), old: it.1.clone(), new: None });
+        let mut all: Vec<Difference> = before.collect();
+        for (what, new) in new.named.iter().map(|it| (**it).clone()) {
+            match all.iter_mut().find(|known| known.what == what) {
+                Some(known) => known.new = new,
+                None => all.push(Difference { what, old: None, new }),
+            }
+        }
+        all.retain(|difference| difference.old != difference.new && !read_alike(&difference.what));
+        all.shrink_to_fit();
+        all
+    }
 }
 
 fn alike(old: Span, new: Span, close: impl Fn(f64, f64) -> bool) -> bool {

@@ -95,7 +95,7 @@ fn summary(findings: &[Outlier], compared: usize) -> String {
     }
 }
 
-fn kind_of(side: &Side) -> String {
+pub fn kind_of(side: &Side) -> String {
     let board = &side.run.board;
     let device = side.run.device.as_ref().map(|device| &device.name);
     let parts = [board.model.as_ref().or(board.soc.as_ref()), device, board.power_mode.as_ref()];

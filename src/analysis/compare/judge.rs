@@ -4,7 +4,7 @@ use super::method::{Contrast, Method};
 use super::verdict::{Doubt, Verdict};
 
 /// A fall of the median rate by this share never passes, whatever may explain it.
-const GROSS_FALL: f64 = 0.25;
+pub const GROSS_FALL: f64 = 0.25;
 /// Lets a fall of exactly a quarter count, however its logarithms were rounded.
 const ROUNDING: f64 = 1e-9;
 

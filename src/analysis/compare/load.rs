@@ -1,13 +1,15 @@
 //! Reads files and folders into the sides of a comparison.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
 use super::side::Side;
+use crate::analysis::RunState;
 use crate::analysis::folder::{logs_at, no_logs_in};
-use crate::analysis::runs::Runs;
+use crate::record::Line;
+use crate::record::read::{Reader, stamp_of};
 
 impl Side {
     /// A side for each board. A file's runs of one board are pooled, and a folder gives the board's newest.
@@ -68,17 +70,49 @@ impl Side {
     }
 
     fn read(file: &Path, notes: &mut Vec<String>) -> Result<Vec<Self>> {
-        let (mut runs, mut sides) = (Runs::default(), HashMap::<usize, Self>::new());
-        runs.read(file, |run, record, _| {
-            sides.entry(run.index).or_default().push(record);
-            Ok(())
-        })?;
-        notes.append(&mut runs.damage);
-        let side = |(index, run)| {
-            let mut side: Self = sides.remove(&index).unwrap_or_default();
-            side.run = run;
-            side
+        let mut sides = Vec::new();
+        Self::read_each(file, usize::MAX, notes, |side| sides.push(side))?;
+        Ok(sides)
+    }
+
+    /// Hands over each run of a file, and returns how many. It keeps at most `most_open` in memory, so a run
+    /// whose lines have that many other runs between them comes in pieces.
+    pub fn read_each(
+        file: &Path,
+        most_open: usize,
+        notes: &mut Vec<String>,
+        mut take: impl FnMut(Self),
+    ) -> Result<usize> {
+        let (mut open, mut index_of, mut closed) = (VecDeque::<Self>::new(), HashMap::new(), 0);
+        let mut close = |mut side: Self, reader: &Reader| {
+            side.run.damaged = !reader.damage().is_empty();
+            take(side);
         };
-        Ok(runs.runs.into_iter().enumerate().map(side).collect())
+        let mut reader = Reader::open(file)?;
+        while let Some(entry) = reader.next() {
+            let line = entry?.line;
+            let Some(stamp) = stamp_of(&line) else { continue };
+            let index = *index_of.entry(stamp.run.clone()).or_insert(closed + open.len());
+            if index == closed + open.len() {
+                open.push_back(Self::default());
+                open[index - closed].run = RunState::new(index, stamp.clone());
+            }
+            let side = &mut open[index - closed];
+            if let Line::Result(record) = &line {
+                side.push(record);
+            }
+            side.run.add(&line);
+            if open.len() > most_open
+                && let Some(oldest) = open.pop_front()
+            {
+                index_of.remove(&oldest.run.stamp.run);
+                closed += 1;
+                close(oldest, &reader);
+            }
+        }
+        notes.extend(reader.damage());
+        let runs = closed + open.len();
+        open.into_iter().for_each(|side| close(side, &reader));
+        Ok(runs)
     }
 }

@@ -12,7 +12,7 @@ mod peers;
 mod side;
 mod tail;
 #[cfg(test)]
-mod tests;
+pub(super) mod tests;
 mod verdict;
 
 use serde::Serialize;
@@ -22,11 +22,14 @@ use crate::error::Exit;
 use crate::record::word;
 use crate::stats::median;
 use baseline::Baseline;
-pub use differences::Difference;
+pub use differences::{Conditions, Difference, KnownConditions};
+pub use judge::GROSS_FALL;
 use judge::Judge;
-use method::{Contrast, FALSE_ALARM, METHOD, Method};
+use method::{Contrast, METHOD, Method};
+pub use method::{FALSE_ALARM, Variance, fence};
 pub use pair::Pair;
-pub use side::Side;
+pub use peers::FEWEST_BOARDS;
+pub use side::{LoggedCase, Side, rate_in_words};
 pub use verdict::Verdict;
 
 #[derive(Debug, Serialize)]
@@ -127,7 +130,7 @@ impl Comparison {
             method: METHOD,
             threshold,
             doubts,
-            differences: differences::between(&old.run, &new.run),
+            differences: Conditions::of(&old.run).differences(&Conditions::of(&new.run)),
             baseline_runs: baseline.run_ids(),
             could_miss: cases.iter().filter_map(|case| case.could_miss).reduce(f64::max),
             cases,

@@ -6,10 +6,9 @@ use serde::Serialize;
 
 use super::judge::Judge;
 use super::method::{Contrast, Variance};
-use super::side::{LoggedCase, TAIL_UNIT};
+use super::side::{LoggedCase, rate_in_words};
 use super::tail;
 use super::verdict::{Doubt, Verdict};
-use crate::analysis::figures;
 use crate::record::{ClockVerdict, Status, word};
 use crate::stats::median;
 
@@ -174,10 +173,8 @@ impl Pair {
     /// The rates in words, old and new.
     pub fn rates(&self) -> [String; 2] {
         let unit = self.work_unit.as_deref().unwrap_or_default();
-        let in_words = |rate: f64| {
-            if unit == TAIL_UNIT { figures::seconds(rate.recip()) } else { figures::rate(rate, unit) }
-        };
-        [self.old_per_s, self.new_per_s].map(|rate| rate.map(in_words).unwrap_or_default())
+        [self.old_per_s, self.new_per_s]
+            .map(|rate| rate.map(|rate| rate_in_words(rate, unit)).unwrap_or_default())
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
-use crate::analysis::RunState;
+use crate::analysis::{RunState, figures};
 use crate::record::{ClockVerdict, DeviceKind, LatencyBin, Point, Record, RunVerdict, Status};
 use crate::stats::median;
 
@@ -31,7 +31,7 @@ pub struct LoggedCase {
     /// Its place in a table: by benchmark, and then by clock.
     place: (usize, Point),
     pub status: Status,
-    is_final: bool,
+    pub is_final: bool,
     /// It is one kernel of a program.
     pub is_part: bool,
     /// The cause of a failure.
@@ -48,10 +48,20 @@ pub struct LoggedCase {
     pub figures: Vec<(String, f64)>,
     /// Only for a tail.
     pub histogram: Vec<LatencyBin>,
+    /// For one unit of work.
+    pub energy_j: Option<f64>,
+    /// Of any zone.
+    pub hottest_c: Option<f64>,
+    /// For a headline figure: the name that it shares with the other cases of its benchmark.
+    pub headline: Option<String>,
 }
 
 /// The work unit of a program's tail, whose rate is 1 / p99.
-pub const TAIL_UNIT: &str = "p99";
+const TAIL_UNIT: &str = "p99";
+
+pub fn rate_in_words(rate: f64, work_unit: &str) -> String {
+    if work_unit == TAIL_UNIT { figures::seconds(rate.recip()) } else { figures::rate(rate, work_unit) }
+}
 
 impl LoggedCase {
     fn of(record: &Record, subject: usize) -> Self {
@@ -75,6 +85,12 @@ impl LoggedCase {
             drift: drift(record),
             figures: latencies.chain(record.metrics.custom.clone()).collect(),
             histogram: Vec::new(),
+            energy_j: figures::power_w(record)
+                .zip(record.metrics.work_per_s)
+                .map(|((watts, _), rate)| watts / rate),
+            hottest_c: record.thermal.as_ref().and_then(|thermal| thermal.max_c.or(thermal.gpu_c)),
+            headline: (record.traits.headline)
+                .then(|| if record.traits.program { &record.subject } else { &record.bench }.clone()),
         }
     }
 
@@ -91,6 +107,9 @@ impl LoggedCase {
             log_rates: samples_s.iter().map(|p99_s| -p99_s.ln()).filter(|log| log.is_finite()).collect(),
             figures: Vec::new(),
             histogram: latencies.histogram.clone(),
+            energy_j: None,
+            hottest_c: None,
+            headline: None,
             ..case
         })
     }
@@ -117,6 +136,8 @@ impl LoggedCase {
                 self.verdict = other.verdict;
             }
             self.log_rates.append(&mut other.log_rates);
+            self.energy_j = other.energy_j.or(self.energy_j);
+            self.hottest_c = self.hottest_c.into_iter().chain(other.hottest_c).reduce(f64::max);
             // One run's distribution doesn't speak for several.
             self.histogram.clear();
         }

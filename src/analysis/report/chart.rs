@@ -32,6 +32,8 @@ pub struct Series {
     pub colour: usize,
     /// Limits and secondary figures are dashed.
     pub dashed: bool,
+    /// Noisy lines that cross each other are thin, and have no dots.
+    pub thin: bool,
     pub points: Vec<(f64, f64)>,
     pub marks: BTreeMap<Mark, Vec<(f64, f64)>>,
 }
@@ -119,8 +121,11 @@ impl Chart {
                 chart.draw_series(DashedLineSeries::new(points, 5, 4, colour.mix(0.7).stroke_width(1)))?;
                 continue;
             }
-            chart.draw_series(LineSeries::new(points.clone(), colour.stroke_width(2)))?;
-            if series.points.len() <= MAX_DOTS {
+            chart.draw_series(LineSeries::new(
+                points.clone(),
+                colour.stroke_width(if series.thin { 1 } else { 2 }),
+            ))?;
+            if !series.thin && series.points.len() <= MAX_DOTS {
                 chart.draw_series(points.map(|point| Circle::new(point, 3, colour.filled())))?;
             }
         }

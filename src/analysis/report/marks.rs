@@ -15,6 +15,8 @@ pub enum Mark {
     WrongRound,
     Advised,
     Chosen,
+    BadRun,
+    FirstWorse,
 }
 
 impl Mark {
@@ -28,6 +30,8 @@ impl Mark {
             Self::FailedRound => ("■", "bad", "crashed or hung round"),
             Self::WrongRound => ("▲", "bad", "wrong round"),
             Self::Advised => ("◯", "good", "advised point"),
+            Self::BadRun => ("□", "bad", "bad run"),
+            Self::FirstWorse => ("◯", "bad", "first worse run"),
         };
         html! { span { b class=(class) { (symbol) } " " (meaning) } }
     }
@@ -40,7 +44,10 @@ impl Mark {
         Ok(match self {
             Self::Tried => area.draw(&Circle::new((x, y), 2, MUTED.filled())),
             Self::AsFound => area.draw(&TriangleMarker::new((x, y), 7, MUTED.filled())),
-            Self::OutsideLimits => area.draw(&Rectangle::new([(x - 5, y - 5), (x + 5, y + 5)], BAD)),
+            Self::FirstWorse => area.draw(&Circle::new((x, y), 6, BAD.stroke_width(2))),
+            Self::OutsideLimits | Self::BadRun => {
+                area.draw(&Rectangle::new([(x - 5, y - 5), (x + 5, y + 5)], BAD))
+            }
             Self::OffClock => area.draw(&Cross::new((x, y), 4, BAD.stroke_width(2))),
             Self::FailedRound => area.draw(&Rectangle::new([(x - 4, y - 4), (x + 4, y + 4)], BAD.filled())),
             Self::WrongRound => area.draw(&TriangleMarker::new((x, y), 7, BAD.filled())),

@@ -4,6 +4,7 @@ mod chart;
 mod chart_axis;
 mod curves;
 mod envelope;
+mod fleet;
 mod html;
 mod latencies;
 mod marks;
@@ -14,6 +15,7 @@ mod sweeps;
 mod tables;
 mod timeline;
 mod trace;
+mod trends;
 mod tunes;
 mod verdict;
 
@@ -25,6 +27,7 @@ use anyhow::Result;
 use super::RunState;
 use super::runs::Runs;
 use super::sweep::{Advice, Sweep};
+use super::trend::{DEFAULT_THRESHOLD, History, Trend};
 use crate::record::{Line, Record};
 
 /// What the page needs of each result. The results themselves are not kept.
@@ -41,6 +44,8 @@ pub struct Report {
     traces: trace::Traces,
     results: tables::Results,
     best: summary::BestResults,
+    /// Where there are several runs, in files that can be read again.
+    trend: Option<Trend>,
 }
 
 impl Report {
@@ -67,6 +72,14 @@ impl Report {
         let advice =
             |(run, sweep): (usize, Sweep)| sweep.advice().into_iter().map(move |advice| (run, advice));
         let advice = sweeps.into_iter().flat_map(advice).filter(|(_, advice)| advice.traits.curve.is_none());
+        if runs.runs.len() > 1 && files.iter().all(|file| file.is_file()) {
+            report.trend = Some(Trend::of(
+                History::read(files)?,
+                DEFAULT_THRESHOLD,
+                None,
+                jiff::Timestamp::now().as_second(),
+            ));
+        }
         Ok(Self { runs, advice: advice.collect(), ..report })
     }
 
@@ -86,7 +99,11 @@ impl Report {
 
     pub fn html(&self) -> Result<String> {
         let runs: &[RunState] = &self.runs.runs;
-        let sections = [
+        let boards = self.trend.as_ref().map_or(&[][..], |trend| &trend.boards);
+        let history = self.trend.as_ref().filter(|_| boards.iter().any(trends::has_history));
+        let mut sections = [
+            ("fleet", "The fleet", fleet::html(boards)),
+            ("trend", "Over time", trends::html(boards)?),
             ("summary", "Summary", summary::html(&self.runs, &self.best, &self.advice)),
             ("tune", "The search", tunes::html(runs)?),
             ("models", "Programming models", self.models.html(runs.len())),
@@ -99,9 +116,17 @@ impl Report {
             ("results", "Results", self.results.html(runs.len())),
             ("conditions", "Conditions", tables::conditions(runs)),
         ];
+        // In a long history, what each run did is detail.
+        let is_long = history.is_some() && runs.len() > verdict::MAX_RUNS_SHOWN;
+        for (_, _, body) in sections[2..].iter_mut().filter(|(.., body)| is_long && !body.0.is_empty()) {
+            *body = maud::html! { details { summary { "run by run" } (body) } };
+        }
         Ok(html::page(
             &summary::title(runs),
-            verdict::html(runs),
+            maud::html! {
+                @if let Some(trend) = history { (trends::verdict(trend)) }
+                @if is_long { (verdict::in_one_line(runs)) } @else { (verdict::html(runs)) }
+            },
             &sections,
             &verdict::what_was_checked(runs),
         )

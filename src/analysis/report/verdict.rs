@@ -5,9 +5,10 @@ use maud::{Markup, html};
 use super::html::{self, log_text};
 use crate::analysis::RunState;
 use crate::analysis::figures::count;
+use crate::analysis::trend::{BoardSummary, Verdict};
 use crate::record::{LimitVerdict, RunVerdict, Status};
 
-const MAX_RUNS_SHOWN: usize = 8;
+pub const MAX_RUNS_SHOWN: usize = 8;
 
 /// Ordered from the gravest to the mildest.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,6 +26,14 @@ impl Severity {
             RunVerdict::Fail | RunVerdict::ProgramFailed => Self::Bad,
             _ if faulted => Self::Bad,
             _ => Self::Warn,
+        }
+    }
+
+    pub fn of_board(board: &BoardSummary) -> Self {
+        match board.verdict {
+            Verdict::Broken | Verdict::Slower | Verdict::Failed => Self::Bad,
+            _ if board.verdict < Verdict::Recovered || board.standing.below_its_kind => Self::Warn,
+            _ => Self::Good,
         }
     }
 
@@ -60,6 +69,18 @@ pub fn html(runs: &[RunState]) -> Markup {
             p.muted { "No other run went worse. The page has " (runs.len()) " runs." }
         }
     }
+}
+
+/// For too many runs to list: how many did not pass cleanly, and the gravest of them.
+pub fn in_one_line(runs: &[RunState]) -> Markup {
+    let flawed: Vec<&RunState> = runs.iter().filter(|run| Severity::of(run) != Severity::Good).collect();
+    html! { @if let Some(run) = flawed.iter().min_by_key(|run| Severity::of(run)) {
+        @let (verdict, reason) = in_words(run);
+        p class={ "verdict " (Severity::of(run).class()) } {
+            b { (flawed.len()) " of " (runs.len()) " runs did not pass cleanly." }
+            " The gravest is " (log_text(&run.stamp.run)) ". " (verdict) " " (log_text(&reason))
+        }
+    } }
 }
 
 fn in_words(run: &RunState) -> (&'static str, String) {

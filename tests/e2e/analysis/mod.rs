@@ -6,6 +6,7 @@ mod compare;
 mod formats;
 mod report;
 mod show;
+mod trend;
 mod whole_runs;
 
 use std::fs;

@@ -1,7 +1,7 @@
 //! The verdicts of `compare` on single cases.
 
 mod error_rates;
-mod samples;
+pub mod samples;
 mod tails;
 
 use proptest::prelude::*;

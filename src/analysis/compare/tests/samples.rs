@@ -50,7 +50,7 @@ fn gauss(rng: &mut Rng) -> f64 {
 
 impl Shape {
     /// The log of one sample's time.
-    fn draw(self, rng: &mut Rng, noise: f64) -> f64 {
+    pub fn draw(self, rng: &mut Rng, noise: f64) -> f64 {
         match self {
             Self::Strays if rng.f64() < 0.05 => noise * gauss(rng) + (1.1 + 0.9 * rng.f64()).ln(),
             Self::Normal | Self::Strays => noise * gauss(rng),
