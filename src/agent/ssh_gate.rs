@@ -16,9 +16,9 @@ use crate::record::RunId;
 use crate::record::store::Store;
 
 const TRIGGERS: [&str; 3] = ["run", "soak", "check"];
-const OTHER_VERBS: [&str; 7] = ["status", "watch", "cancel", "runs", "show", "compare", "list"];
+const OTHER_VERBS: [&str; 8] = ["status", "watch", "cancel", "runs", "show", "compare", "trend", "list"];
 /// The flags that are allowed besides a plan's settings, which are safe because none names a file.
-const FLAGS: [&str; 11] = [
+const FLAGS: [&str; 13] = [
     "format",
     "verbose",
     "label",
@@ -30,6 +30,8 @@ const FLAGS: [&str; 11] = [
     "threshold",
     "advice",
     "last",
+    "since",
+    "fleet",
 ];
 
 /// Tells the command, since the gate doesn't see the keys of a plan.
@@ -95,7 +97,7 @@ fn permit(global: &Global, words: &CommandLine) -> Result<()> {
             _ => {}
         }
     }
-    if ["show", "compare"].contains(&verb) {
+    if ["show", "compare", "trend"].contains(&verb) {
         words.operands.iter().try_for_each(|run| check_is_logged(global, run))?;
     }
     Ok(())

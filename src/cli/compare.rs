@@ -37,7 +37,7 @@ pub struct Args {
     pub threshold: f64,
 }
 
-fn percentage(text: &str) -> Result<f64, String> {
+pub fn percentage(text: &str) -> Result<f64, String> {
     let number = text.trim().strip_suffix('%');
     match number.unwrap_or(text).trim().parse::<f64>() {
         _ if text.contains(',') => Err("a comma is ambiguous: use a decimal point, as in 2.5%".into()),

@@ -9,7 +9,7 @@ use super::args::{
     TuneArgs,
 };
 use super::global::Global;
-use super::{compare, report, runs, schema, show};
+use super::{compare, report, runs, schema, show, trend};
 use crate::record::RunId;
 
 const EXIT_CODES: &str = "\
@@ -18,7 +18,7 @@ Exit codes:
   1      a verdict against the board: wrong answer, regression, failed soak
   2      bad usage or bad input; nothing was touched
   3      could not be done: no driver, permission or memory, GPU fault, busy, unreachable
-  4      compare can't tell
+  4      compare or trend can't tell
   128+N  ended by signal N";
 
 /// Pins a Jetson's clocks, runs checked benchmarks, and logs each result with the clock that the GPU really held
@@ -113,6 +113,8 @@ pub enum PortableCommand {
     Show(show::Args),
     /// Tell whether a run is slower than an earlier one
     Compare(compare::Args),
+    /// Follow each board's cases over time, and find the run that was first worse
+    Trend(trend::Args),
     /// Write runs up as one HTML page
     Report(report::Args),
     /// Print the JSON Schema of records or plans

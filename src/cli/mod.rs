@@ -14,6 +14,7 @@ mod report;
 mod runs;
 mod schema;
 mod show;
+mod trend;
 
 use anyhow::Result;
 use clap::FromArgMatches;
@@ -62,6 +63,7 @@ fn execute_portable(global: &Global, command: PortableCommand) -> Result<Exit> {
         PortableCommand::Runs(args) => runs::execute(global, args),
         PortableCommand::Show(args) => show::execute(global, args),
         PortableCommand::Compare(args) => compare::execute(global, args),
+        PortableCommand::Trend(args) => trend::execute(global, args),
         PortableCommand::Report(args) => report::execute(global, args),
         PortableCommand::Schema(args) => schema::execute(args),
         PortableCommand::Manual { dir, markdown } => manual::execute(dir, markdown),

@@ -73,7 +73,7 @@ fn run_commands(path: &Path, page: &str) {
         let line = format!("exec \"$0\" {}", shortened(&words));
         let ran = finish(board.command("sh").args(["-c", &line, JETBENCH]));
         // Runs this short may differ, or be too few to tell.
-        let allowed: &[i32] = if words[0] == "compare" { &[0, 1, 4] } else { &[0] };
+        let allowed: &[i32] = if ["compare", "trend"].contains(&words[0]) { &[0, 1, 4] } else { &[0] };
         let code = ran.code.unwrap();
         assert!(allowed.contains(&code), "{}: {words:?}: exit {code}\n{}", path.display(), ran.stderr);
     }
