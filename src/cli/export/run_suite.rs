@@ -69,8 +69,11 @@ impl ExportedRun {
         Test::new(&record.case, outcome, message)
     }
 
-    /// What a run of this one result would come to. Limits have tests of their own.
+    /// What a run of this one result would come to. Limits have tests of their own, and a soak is judged whole.
     fn judged_alone(&self, record: &Record) -> Outcome {
+        if record.is_interval() {
+            return Outcome::Pass;
+        }
         let mut alone = RunState::default();
         alone.plan.clocks.strict = self.state.plan.clocks.strict;
         alone.add(&Line::Result(Box::new(Record { limits: Vec::new(), ..record.clone() })));

@@ -41,6 +41,18 @@ fn a_run_and_its_log_give_the_same_report() {
 }
 
 #[test]
+fn a_soak_is_one_test_and_a_later_interval_hides_no_wrong_one() {
+    let soak = "soak reg --duration 3s --interval 1s";
+    assert_report(&Machine::board("nano-2gb"), soak, 0, &["pass", "pass"]);
+    let machine = Machine::board("nano-2gb --fault corrupt");
+    let wrong = machine.results(soak, 1).remove(0);
+    let mut later = wrong.clone();
+    later["status"] = "ok".into();
+    fs::write(machine.path("soak.jsonl"), format!("{wrong}\n{later}\n")).unwrap();
+    assert_report(&machine, "show soak.jsonl", 1, &["failure", "failure"]);
+}
+
+#[test]
 fn a_log_that_is_cut_off_damaged_or_empty_is_an_error_and_a_resume_makes_it_whole() {
     let machine = Machine::board("nano-2gb");
     let run = machine.results(&format!("run {QUICK} --freq min,max"), 0).remove(0);
