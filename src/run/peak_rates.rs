@@ -23,8 +23,7 @@ pub fn limit_per_s(limit: Limit, board: &Board, gpu: Option<&Facts>, clock: &Clo
     }
 }
 
-pub fn roof(limit: Limit, board: &Board, gpu: Option<&Facts>, clock: &Clock) -> Option<Roof> {
-    let (Limit::Roof(number, _) | Limit::RoofInBytes(number, _)) = limit else { return None };
+pub fn roof(number: NumberType, board: &Board, gpu: Option<&Facts>, clock: &Clock) -> Option<Roof> {
     let of = |limit| limit_per_s(limit, board, gpu, clock);
     Some(Roof { bytes_per_s: of(Limit::Bandwidth)?, operations_per_s: of(Limit::MultiplyAdds(number))? })
 }

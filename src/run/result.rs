@@ -63,9 +63,7 @@ impl Session<'_> {
         {
             metrics.set_limit(limit_per_s);
         }
-        metrics.roof = limit
-            .filter(|_| name.kernel.is_some())
-            .and_then(|it| peak_rates::roof(it, &self.board, gpu, &clock));
+        metrics.roof = outcome.roofline.and_then(|number| peak_rates::roof(number, &self.board, gpu, &clock));
         notes.extend(
             limit.zip(gpu).into_iter().flat_map(|(limit, gpu)| peak_rates::explain(limit, &self.board, gpu)),
         );

@@ -38,13 +38,15 @@ impl Setup<'_> {
         placement
     }
 
-    pub fn warn_if_cached(&mut self, gpu: &TimedGpu, placement: Placement, bytes: u64) {
-        if bytes <= gpu.facts.l2_bytes
-            && (placement != Placement::Managed || gpu.facts.caches_managed_memory())
-        {
+    /// Returns whether it is.
+    pub fn warn_if_cached(&mut self, gpu: &TimedGpu, placement: Placement, bytes: u64) -> bool {
+        let is_cached = bytes <= gpu.facts.l2_bytes
+            && (placement != Placement::Managed || gpu.facts.caches_managed_memory());
+        if is_cached {
             self.note(Note::FitsInCache);
             self.outcome.limit = None;
         }
+        is_cached
     }
 
     pub fn room_on_host(&self) -> u64 {

@@ -21,6 +21,8 @@ pub struct Outcome {
     pub samples_work: Vec<f64>,
     pub metrics: Metrics,
     pub limit: Option<Limit>,
+    /// The type of its operations, if the result is to have the whole roofline beside it.
+    pub roofline: Option<NumberType>,
     /// None where no cycles were counted.
     pub clock: Option<MeasuredClock>,
     pub mismatches: Vec<Mismatch>,

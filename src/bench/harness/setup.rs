@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::checksum::Checksum;
 use super::every_launch::EveryLaunch;
-use super::{Limit, Outcome, Skip, WrongValues};
+use super::{Limit, NumberType, Outcome, Skip, WrongValues};
 use crate::gpu::{LONGEST_LAUNCH_S, Shape, TimedGpu, WARP};
 use crate::plan::WorkPlan;
 use crate::record::Note;
@@ -69,6 +69,10 @@ impl<'a> Setup<'a> {
     pub fn counts(&mut self, work_unit: &str, limit: Option<Limit>) {
         self.outcome.metrics.work_unit = Some(work_unit.into());
         self.outcome.limit = limit;
+    }
+
+    pub fn on_roofline(&mut self, number: NumberType) {
+        self.outcome.roofline = Some(number);
     }
 
     /// Has the output of each launch checked, from the first trial on, as a soak does for every case.

@@ -27,7 +27,8 @@ impl DeclaredWork {
         if self.counts_bytes { self.bytes } else { self.operations }.unwrap_or(1.0)
     }
 
-    pub fn describe(&self, setup: &mut Setup) {
+    /// `is_cached` takes the memory's bandwidth out of the limit.
+    pub fn describe(&self, setup: &mut Setup, is_cached: bool) {
         let number = match (self.precision.is_float(), self.precision.bytes) {
             (true, 2) => NumberType::F16x2,
             (true, 4) => NumberType::F32,
@@ -39,12 +40,15 @@ impl DeclaredWork {
         let (unit, limit) = match (self.bytes, self.operations) {
             (Some(bytes), Some(operations)) => {
                 setup.param("flop_per_byte", operations / bytes);
+                setup.on_roofline(number);
                 match self.counts_bytes {
+                    true if is_cached => ("byte", None),
+                    false if is_cached => (operation, Some(Limit::MultiplyAdds(number))),
                     true => ("byte", Some(Limit::RoofInBytes(number, operations / bytes))),
                     false => (operation, Some(Limit::Roof(number, operations / bytes))),
                 }
             }
-            (Some(_), None) => ("byte", Some(Limit::Bandwidth)),
+            (Some(_), None) => ("byte", (!is_cached).then_some(Limit::Bandwidth)),
             (None, Some(_)) => (operation, Some(Limit::MultiplyAdds(number))),
             (None, None) => ("launch", None),
         };

@@ -66,10 +66,9 @@ pub fn set_up(
     Setup::refuse_bytes_above(needed, setup.room(gpu, placement)?)?;
 
     let work = DeclaredWork::of(spec, variant);
-    work.describe(setup);
-    if variant.bytes.is_some() {
-        setup.warn_if_cached(gpu, placement, arrays.map(|(_, array)| array.bytes()).sum());
-    }
+    let footprint = arrays.map(|(_, array)| array.bytes()).sum();
+    let is_cached = variant.bytes.is_some() && setup.warn_if_cached(gpu, placement, footprint);
+    work.describe(setup, is_cached);
     describe_launch(setup, variant, functions.kernel)?;
     let tolerance =
         spec.check.as_ref().map(|check| Tolerance { relative: check.relative, absolute: check.absolute });

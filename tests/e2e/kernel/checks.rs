@@ -33,6 +33,15 @@ fn a_kernel_is_a_benchmark_with_a_clock_a_rate_a_limit_and_a_place_on_the_roofli
 }
 
 #[test]
+fn data_in_the_cache_is_not_held_to_the_memorys_limit() {
+    let in_bytes = &board(&[]).results(RUN, 0)[0]["metrics"];
+    assert!(in_bytes["limit_per_s"].is_null() && in_bytes["roof"].is_object(), "{in_bytes}");
+    let in_operations = &board(&[("block = 64", "block = 64\nrate = \"operations\"")]).results(RUN, 0)[0];
+    assert_eq!(in_operations["metrics"]["work_unit"], "flop");
+    assert_near(&in_operations["metrics"]["limit_per_s"], 2.0 * 128.0 * 921.6e6, 0.01);
+}
+
+#[test]
 fn each_kind_of_mistake_is_wrong_and_is_named() {
     let board = board(&[]);
     for (fault, words) in [

@@ -44,7 +44,7 @@ fn with_source(source: &str) -> Machine {
 fn the_examples_are_right_on_an_old_and_a_new_board() {
     for spec in ["nano-2gb", "thor"] {
         let board = Machine::board(spec);
-        for (name, size, variants) in [("triad", 4099, 1), ("reduction", 5003, 1), ("blur", 45, 6)] {
+        for (name, size, variants) in [("triad", 4099, 3), ("reduction", 5003, 1), ("blur", 45, 6)] {
             let file = repository(&format!("examples/kernels/{name}.toml"));
             let results =
                 board.results(&format!("run --kernel '{}' --size {size} --repeat 2", file.display()), 0);
