@@ -9,11 +9,11 @@ use super::course::{QUANTITIES, Quantity, Scores};
 use super::finding::{self, day, run_in_words};
 use super::fleet::Standing;
 use super::history::{BoardHistory, Identity, Run};
+use super::noise::Noise;
 use super::segments::SHORTEST_LEVEL;
 use super::series::State;
 use super::verdict::{Verdict, tally};
 use super::{Criteria, LEAST_SILENCE_S};
-use crate::analysis::compare::Variance;
 use crate::analysis::figures::count;
 use crate::error::Exit;
 use crate::stats::median;
@@ -68,18 +68,12 @@ impl BoardTrend {
         let hottest = readings.max_by(|a, b| a.run.cmp(&b.run).then(a.hottest_c.total_cmp(&b.hottest_c)));
         let hottest_c = hottest.map(|result| (f64::from(result.hottest_c) * 1e3).round() / 1e3);
 
-        let scores: Vec<_> = cases.iter().map(|case| QUANTITIES.map(|it| Scores::of(case, it))).collect();
-        let noises: Vec<_> = scores.iter().map(|scores| scores.each_ref().map(Scores::noise)).collect();
-        let common =
-            QUANTITIES.map(|quantity| Variance::common_to(noises.iter().map(|it| it[quantity as usize])));
-        let judge = |(case, (scores, noise)): (_, ([Scores; 3], &[Variance; 3]))| {
-            let with_noise = scores.map(|it| {
-                let at = it.quantity as usize;
-                (it, noise[at].moderated_by(common[at]))
-            });
-            CaseTrend::of(case, with_noise, &runs, criteria)
-        };
-        let cases: Vec<_> = cases.into_iter().zip(scores.into_iter().zip(&noises)).map(judge).collect();
+        let mut scores: Vec<_> = cases.iter().map(|case| QUANTITIES.map(|it| Scores::of(case, it))).collect();
+        for at in 0..QUANTITIES.len() {
+            Noise::moderate(&mut scores.iter_mut().map(|scores| &mut scores[at].noise).collect::<Vec<_>>());
+        }
+        let judge = |(case, scores)| CaseTrend::of(case, scores, &runs, criteria);
+        let cases: Vec<_> = cases.into_iter().zip(scores).map(judge).collect();
 
         let guess = "runs with no date repeat their numbers, so their order is a guess";
         let of_runs = [

@@ -9,7 +9,7 @@ use super::segments::SHORTEST_LEVEL;
 use super::series::{FEWEST_RUNS, Fit, Shape, State};
 use super::verdict::Verdict;
 use super::{Criteria, LEAST_SILENCE_S};
-use crate::analysis::compare::{GROSS_FALL, Variance};
+use crate::analysis::compare::GROSS_FALL;
 use crate::record::{ClockVerdict, Status, word};
 use crate::stats::median;
 
@@ -38,11 +38,11 @@ pub struct CaseTrend {
 }
 
 impl CaseTrend {
-    /// `scores` are the case's in each quantity, with their noise.
-    pub fn of(case: CaseHistory, scores: [(Scores, Variance); 3], runs: &[Run], criteria: &Criteria) -> Self {
-        let fitted = scores.map(|(scores, noise)| {
+    /// `scores` are the case's in each quantity.
+    pub fn of(case: CaseHistory, scores: [Scores; 3], runs: &[Run], criteria: &Criteria) -> Self {
+        let fitted = scores.map(|scores| {
             let threshold = scores.quantity.threshold(criteria.threshold);
-            (Fit::of(&scores.values(), noise, threshold, criteria.chance), scores)
+            (Fit::of(&scores.values(), scores.noise, threshold, criteria.chance), scores)
         });
         let mut findings = Vec::new();
         for (fit, scores) in &fitted {

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::history::{CaseHistory, CaseResult};
-use super::series::{self, Fit};
-use crate::analysis::compare::Variance;
+use super::noise::Noise;
+use super::series::Fit;
 use crate::analysis::figures;
 
 /// A room's temperature moves by less than this without anything being wrong.
@@ -65,6 +65,7 @@ pub struct Scores {
     pub quantity: Quantity,
     /// The index of each run, and its score.
     pub points: Vec<(u32, f32)>,
+    pub noise: Noise,
 }
 
 impl Scores {
@@ -73,15 +74,13 @@ impl Scores {
         let results =
             case.results.iter().filter(|it| quantity == Quantity::Temperature || Some(it.work_unit) == unit);
         let points = results.map(|result| (result.run, quantity.score(result)));
-        Self { quantity, points: points.filter(|point| point.1.is_finite()).collect() }
+        let points: Vec<_> = points.filter(|point| point.1.is_finite()).collect();
+        let values: Vec<f64> = points.iter().map(|point| point.1.into()).collect();
+        Self { quantity, points, noise: Noise::of(&values, quantity.least_deviation()) }
     }
 
     pub fn values(&self) -> Vec<f64> {
         self.points.iter().map(|point| point.1.into()).collect()
-    }
-
-    pub fn noise(&self) -> Variance {
-        series::noise(&self.values(), self.quantity.least_deviation())
     }
 }
 

@@ -6,6 +6,7 @@ mod course;
 mod finding;
 mod fleet;
 mod history;
+mod noise;
 mod order;
 mod segments;
 mod series;

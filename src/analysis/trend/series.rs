@@ -1,11 +1,10 @@
 //! The statistics of `trend`: what one figure did from run to run. Here lower is always worse.
 
 use serde::Serialize;
-use statrs::distribution::{ContinuousCDF, StudentsT};
 
+use super::noise::Noise;
 use super::segments::{self, SHORTEST_LEVEL, Segment};
-use crate::analysis::compare::Variance;
-use crate::stats::{deviation, median};
+use crate::stats::median;
 
 /// A level before a step, and one after it.
 pub const FEWEST_RUNS: usize = 2 * SHORTEST_LEVEL;
@@ -13,6 +12,8 @@ pub const FEWEST_RUNS: usize = 2 * SHORTEST_LEVEL;
 const RUNS_TO_SET_A_LEVEL: usize = 7;
 /// A value is a stray if it is this many standard deviations from its neighbours.
 const STRAY_DEVIATIONS: f64 = 4.0;
+/// The same for a dip, which is measured from the best of its neighbours.
+const DIP_DEVIATIONS: f64 = 6.0;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -59,20 +60,6 @@ pub struct Fit {
     pub last_strays: (usize, bool),
 }
 
-/// The variance between like runs, from differences, which a step or a slope barely moves.
-pub fn noise(values: &[f64], least_deviation: f64) -> Variance {
-    // Neighbouring nights share their weather, so a long series can afford to look further.
-    let lag = (values.len() / 15).clamp(1, 4);
-    let differences: Vec<f64> = values.iter().zip(values.iter().skip(lag)).map(|(a, b)| b - a).collect();
-    let Some((centre, spread)) = median(&differences).zip(deviation(&differences)) else {
-        return Variance::default();
-    };
-    let is_usual = |difference: &f64| (difference - centre).abs() <= 5.0 * spread.max(least_deviation);
-    let usual = Variance::of(&differences.into_iter().filter(is_usual).collect::<Vec<_>>());
-    // Each value is in two differences, so they have less freedom than their number.
-    Variance { value: (usual.value / 2.0).max(least_deviation.powi(2)), freedom: usual.freedom * 2.0 / 3.0 }
-}
-
 /// One end of a segment.
 #[derive(Clone, Copy)]
 struct Level {
@@ -84,13 +71,14 @@ struct Level {
 
 impl Fit {
     /// `threshold` is the smallest change that counts, and `chance` that of finding one in a steady series.
-    pub fn of(values: &[f64], noise: Variance, threshold: f64, chance: f64) -> Option<Self> {
+    pub fn of(values: &[f64], noise: Noise, threshold: f64, chance: f64) -> Option<Self> {
         let count = Some(values.len()).filter(|&count| count >= FEWEST_RUNS)?;
-        let errors =
-            -StudentsT::new(0.0, 1.0, noise.freedom.max(1.0)).ok()?.inverse_cdf(chance / count as f64);
-        let margin = |variance: f64| (errors * noise.deviation() * variance.sqrt()).max(threshold);
-        let cleaned = without_strays(values, (STRAY_DEVIATIONS * noise.deviation()).max(threshold));
-        let segments = segments::fit(&cleaned, noise.deviation());
+        let errors = noise.errors(chance / count as f64)?;
+        let margin = |variance: f64| (errors * noise.variance.deviation() * variance.sqrt()).max(threshold);
+        let farthest = |deviations: f64| (deviations * noise.variance.deviation()).max(threshold);
+        let cleaned = without_short_dips(values, farthest(DIP_DEVIATIONS));
+        let cleaned = without_strays(&cleaned, farthest(STRAY_DEVIATIONS));
+        let segments = segments::fit(&cleaned, noise.variance.deviation());
         let ends = |segment: &Segment| {
             let is_established = segment.start == 0 || segment.end - segment.start >= RUNS_TO_SET_A_LEVEL;
             let variance = segment.end_variance();
@@ -177,18 +165,30 @@ impl Fit {
             (0..count).rev().take_while(|&index| side(index).is_ne() && side(index) == side(count - 1));
         let last_level = 1.0 / SHORTEST_LEVEL as f64;
         let noise_margin =
-            errors * noise.deviation() * (last_level + 1.0 / (count - SHORTEST_LEVEL) as f64).sqrt();
+            errors * noise.variance.deviation() * (last_level + 1.0 / (count - SHORTEST_LEVEL) as f64).sqrt();
         Some(Self {
             from: fallen_from.unwrap_or(&levels[0]).value,
             now: now.value,
             noise_margin,
             // A real fall is measured up to two standard errors too small.
-            could_miss: noise_margin.max(threshold) + 2.0 * noise.deviation() * last_level.sqrt(),
+            could_miss: noise_margin.max(threshold) + 2.0 * noise.variance.deviation() * last_level.sqrt(),
             last_strays: (last_strays.count(), side(count - 1).is_gt()),
             first: levels[0].value,
             changes,
         })
     }
+}
+
+/// Fills in each dip that is not three values long, so that bad runs with good ones between make no level.
+fn without_short_dips(values: &[f64], deepest: f64) -> Vec<f64> {
+    let best = |three: &[f64]| three.iter().copied().fold(f64::MIN, f64::max);
+    let filled = |(index, &value): (usize, &f64)| {
+        let near =
+            &values[index.saturating_sub(SHORTEST_LEVEL - 1)..values.len().min(index + SHORTEST_LEVEL)];
+        let floor = near.windows(SHORTEST_LEVEL).map(best).fold(f64::MAX, f64::min);
+        if floor - value > deepest { floor } else { value }
+    };
+    values.iter().enumerate().map(filled).collect()
 }
 
 /// Replaces a value that is far from the median of the five around it. Three in a row move that median, and stay.

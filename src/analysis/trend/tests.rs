@@ -130,6 +130,12 @@ fn a_steady_history_alarms_in_at_most_two_of_a_hundred() {
 }
 
 #[test]
+fn bad_nights_close_together_are_no_lasting_fall() {
+    let rates = Nights { scatter: Scatter::Strays, ..STEADY }.rates(40);
+    assert!(rates.exit_1 <= 0.05, "{rates:?}");
+}
+
+#[test]
 fn a_step_of_five_percent_is_placed_within_two_nights() {
     let rates = Nights { event: Event::Step(0.05), ..STEADY }.rates(100);
     assert!(rates.found >= 0.95, "{rates:?}");
