@@ -3,24 +3,27 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 
-use anyhow::Result;
 use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, Command};
 
 use super::{command_line, print};
-use crate::error::bad_input;
 
 /// Warns of each value that a later one overrides. `args` are the words after `jetbench`.
-pub fn check(args: impl IntoIterator<Item = impl Into<OsString>>) -> Result<()> {
+pub fn check(args: impl IntoIterator<Item = impl Into<OsString>>) {
     for (flag, values) in typed_values(command_line::with_two_dashes(args)) {
         let Some(last) = values.last() else { continue };
         let Some(other) = values.iter().find(|&value| value != last) else { continue };
-        if flag == "--host" {
-            return Err(bad_input!("--host names both '{other}' and '{last}': ask one board at a time"));
+        if flag != "--host" {
+            print::note(&format!(
+                "warning: {flag} is given more than once: '{last}' counts, and not '{other}'"
+            ));
         }
-        print::note(&format!("warning: {flag} is given more than once: '{last}' counts, and not '{other}'"));
     }
-    Ok(())
+}
+
+/// For `--host`, of which each value counts. The parser would drop those before the verb if one followed it.
+pub fn values_of(flag: &str, args: impl IntoIterator<Item = impl Into<OsString>>) -> Vec<String> {
+    typed_values(command_line::with_two_dashes(args)).remove(flag).unwrap_or_default()
 }
 
 /// Every value that was typed for each flag that keeps only one.

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow};
 use serde::Deserialize;
 
+use super::wire::tag;
 use crate::cli::print;
 use crate::record::read::{Reader, stamp_of};
 use crate::record::{RunId, store};
@@ -19,6 +20,8 @@ struct LineId {
     seq: u64,
     #[serde(default)]
     time: String,
+    #[serde(default)]
+    board: serde_json::Value,
 }
 
 /// A line that the copy had before this connection.
@@ -39,27 +42,44 @@ pub struct LocalCopies {
     state_dir: PathBuf,
     current: Option<LocalCopy>,
     paths: Vec<PathBuf>,
+    board_id: Option<String>,
     /// A failure to copy must not end the run, so it is reported at the end.
     problem: Option<anyhow::Error>,
 }
 
 impl LocalCopies {
     pub fn new(state_dir: PathBuf) -> Self {
-        Self { state_dir, current: None, paths: Vec::new(), problem: None }
+        Self { state_dir, current: None, paths: Vec::new(), board_id: None, problem: None }
+    }
+
+    /// Takes a frame from the board, of which only those of logs count.
+    pub fn receive(&mut self, tag: u8, payload: &[u8]) {
+        match tag {
+            tag::RUN => self.begin_run(payload),
+            tag::LINE => self.add(payload),
+            _ => {}
+        }
+    }
+
+    /// That of the latest line that had one.
+    pub fn board_id(&self) -> Option<&str> {
+        self.board_id.as_deref()
     }
 
     /// The lines of this run come next.
-    pub fn begin_run(&mut self, id: &[u8]) {
+    fn begin_run(&mut self, id: &[u8]) {
         let id = String::from_utf8_lossy(id).parse().map_err(|problem: String| anyhow!(problem));
         self.problem = self.problem.take().or_else(|| id.and_then(|id| self.open(id)).err());
     }
 
-    pub fn add(&mut self, line: &[u8]) {
+    fn add(&mut self, line: &[u8]) {
         self.problem = self.problem.take().or_else(|| self.append(line).err());
     }
 
     fn append(&mut self, line: &[u8]) -> Result<()> {
-        let LineId { run, seq, time } = serde_json::from_slice(line).context("the board sent a bad line")?;
+        let LineId { run, seq, time, board } =
+            serde_json::from_slice(line).context("the board sent a bad line")?;
+        self.board_id = board["id"].as_str().map(String::from).or(self.board_id.take());
         if self.current.as_ref().is_none_or(|copy| copy.id != run) {
             self.open(run)?;
         }

@@ -1,67 +1,106 @@
-//! `--host`: a command carried out on a board, over one connection of the user's own `ssh`.
+//! `--host`: a command carried out on boards, each over a connection of the user's own `ssh`.
 //!
 //! The board's login shell only ever sees the words `jetbench relay`. The arguments travel as data
 //! on its stdin, so they need no quoting, whichever shell that is.
 
 mod copies;
+mod several;
+mod single;
 mod ssh;
 pub mod wire;
 
-use std::ffi::OsString;
-use std::io::{self, Cursor, Read};
+use std::ffi::OsStr;
+use std::io::{self, Cursor};
 use std::path::Path;
 
 use anyhow::{Context, Result};
 
 use super::command_line::CommandLine;
+use super::export::junit;
 use super::global::Global;
+use super::repeated_flags;
 use crate::error::{Exit, bad_input};
 use crate::input::read_text;
 use crate::plan::Plan;
 use crate::record::RunId;
 use copies::LocalCopies;
+use several::Hosts;
+use ssh::Input;
 use wire::{RelayRequest, Terminal};
 
-pub enum Remote {
-    Done(Exit),
-    /// The board's runs have been copied here, and this command line names the copies.
-    Fetched(CommandLine),
-}
-
-pub fn execute(host: &str, global: &Global) -> Result<Remote> {
-    if host.is_empty() || host.starts_with('-') || host.contains("@-") || !host.chars().all(is_plain) {
-        return Err(bad_input!(
-            "--host '{host}': allowed: BOARD or USER@BOARD, not starting with '-'; \
-             ports and keys go in ~/.ssh/config"
-        ));
-    }
+/// `work_here` carries out a command that only reads logs, once its words name the local copies.
+pub fn execute(global: &Global, work_here: impl FnOnce(&CommandLine) -> Result<Exit>) -> Result<Exit> {
+    let hosts = Hosts::new(host_names()?, global)?;
     let mut words = CommandLine::parse(std::env::args_os().skip(1))?;
     words.remove("host");
-    let state_dir = global.own_state_dir()?;
-    let mut copies = LocalCopies::new(state_dir);
+    words.remove("host-timeout");
+    let mut copies = LocalCopies::new(global.own_state_dir()?);
     match words.verb() {
-        "show" | "compare" | "report" => fetch_runs(host, words, copies).map(Remote::Fetched),
+        "trend" if words.operands.is_empty() => several::analyse(&hosts, words, work_here),
+        "show" | "compare" | "report" | "trend" => {
+            if words.operands.is_empty() {
+                words.operands.push("latest".into());
+            }
+            let Some(host) = hosts.single() else { return several::analyse(&hosts, words, work_here) };
+            single::fetch_runs(host, &mut words, copies)?;
+            work_here(&words)
+        }
         verb @ ("serve" | "ssh-gate" | "relay" | "manual" | "supervise" | "guardian" | "worker"
         | "launcher") => Err(bad_input!("--host: `{verb}` is run on the board itself")),
         _ => {
-            // --state-dir is the place of the local copy. The board logs where it always does.
-            words.remove("state-dir");
-            // The plan travels on the command's stdin, unless that belongs to the user's program.
-            let (input, plan): (Box<dyn Read + Send>, _) = match take_plan(&mut words)? {
-                plan if ["exec", "tune"].contains(&words.verb()) => (Box::new(io::stdin()), plan),
-                plan => (Box::new(Cursor::new(plan.unwrap_or_default())), None),
+            let Some(host) = hosts.single() else { return several::carry_out(&hosts, words, global.format) };
+            let (request, stdin) = command_request(&mut words, Terminal::ours())?;
+            let input: Input = match stdin {
+                Some(text) => Box::new(Cursor::new(text)),
+                None => Box::new(io::stdin()),
             };
-            let request = RelayRequest::Command { words: words.to_args(), terminal: Terminal::ours(), plan };
-            let exit = ssh::carry_out(host, request, input, &mut copies);
+            let exit = single::carry_out(host, request, input, &mut copies);
             copies.print_paths();
-            exit.map(Remote::Done)
+            exit.inspect(|_| junit::leave_to_another())
         }
     }
+}
+
+/// In the order given, and each once.
+fn host_names() -> Result<Vec<String>> {
+    let mut hosts = Vec::new();
+    for host in repeated_flags::values_of("--host", std::env::args_os().skip(1)) {
+        if host.is_empty() || host.starts_with('-') || host.contains("@-") || !host.chars().all(is_plain) {
+            return Err(bad_input!(
+                "--host '{host}': allowed: BOARD or USER@BOARD, not starting with '-'; \
+                 each board takes a --host of its own, and ports and keys go in ~/.ssh/config"
+            ));
+        }
+        if !hosts.contains(&host) {
+            hosts.push(host);
+        }
+    }
+    Ok(hosts)
 }
 
 /// ssh may put a host's name into a `ProxyCommand`, where a shell reads it.
 fn is_plain(c: char) -> bool {
     c.is_alphanumeric() || "@.-_:/%+[]".contains(c)
+}
+
+/// An id or `latest` is the board's, and anything else is a local path.
+fn run_on_board(operand: &OsStr) -> Option<RunId> {
+    operand.to_str()?.parse().ok()
+}
+
+/// The request, and the text of the command's stdin; `None` where that is the user's own.
+fn command_request(
+    words: &mut CommandLine,
+    terminal: Option<Terminal>,
+) -> Result<(RelayRequest, Option<String>)> {
+    // --state-dir is the place of the local copy. The board logs where it always does.
+    words.remove("state-dir");
+    // The plan travels on the command's stdin, unless that belongs to the user's program.
+    let (stdin, plan) = match take_plan(words)? {
+        plan if ["exec", "tune"].contains(&words.verb()) => (None, plan),
+        plan => (Some(plan.unwrap_or_default()), None),
+    };
+    Ok((RelayRequest::Command { words: words.to_args(), terminal, plan }, stdin))
 }
 
 /// Reads and checks the local file that `--plan` names, and makes the flag `--plan -`.
@@ -71,20 +110,4 @@ fn take_plan(words: &mut CommandLine) -> Result<Option<String>> {
     Plan::from_toml(&text).with_context(|| format!("plan {}", path.display()))?;
     *path = "-".into();
     Ok(Some(text))
-}
-
-/// Fetches the board's runs that the command names. Local files stay as they are.
-fn fetch_runs(host: &str, mut words: CommandLine, mut copies: LocalCopies) -> Result<CommandLine> {
-    let defaults: &[&str] = if words.verb() == "compare" { &["previous", "latest"] } else { &["latest"] };
-    if words.operands.is_empty() {
-        words.operands.extend(defaults.iter().map(OsString::from));
-    }
-    let on_board = |operand: &OsString| operand.to_str()?.parse::<RunId>().ok();
-    let runs: Vec<_> = words.operands_and_values_mut("baseline").filter_map(|word| on_board(word)).collect();
-    ssh::carry_out(host, RelayRequest::Fetch { runs }, Box::new(io::empty()), &mut copies)?;
-    let mut paths = copies.fetched()?.into_iter();
-    for operand in words.operands_and_values_mut("baseline").filter(|operand| on_board(operand).is_some()) {
-        *operand = paths.next().with_context(|| format!("{host} did not send {}", operand.display()))?.into();
-    }
-    Ok(words)
 }

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nix::libc;
 use serde::{Deserialize, Serialize};
 
-use crate::process::lines::MAX_MESSAGE_BYTES;
+use crate::process::lines::{self, MAX_MESSAGE_BYTES};
+use crate::protocol::{Hello, Opening};
 use crate::record::RunId;
 
 /// Starts the board's first line, which a login script's output may come before.
@@ -29,6 +30,13 @@ pub enum RelayRequest {
     Fetch {
         runs: Vec<RunId>,
     },
+}
+
+impl RelayRequest {
+    /// The line that asks for it.
+    pub fn opening(self) -> io::Result<String> {
+        lines::encode(&Opening { hello: Hello::ours(), request: self })
+    }
 }
 
 /// The terminal behind the user's stderr.

@@ -5,12 +5,9 @@ use super::*;
 use crate::support::finish;
 
 #[test]
-fn a_second_host_is_refused_and_any_other_overridden_value_is_named() {
+fn an_overridden_value_is_named() {
     let board = Machine::plain();
     let desk = Desk::new(&board, None);
-    for line in ["--host other runs", "runs --host other"] {
-        desk.run(line).expect(2).says(&["'ada@nano'", "'other'", "one board at a time"]);
-    }
     assert!(!desk.run("--host ada@nano runs").expect(0).stderr.contains("--host"));
 
     let line = format!("run {QUICK} --repeat 2 --format json");

@@ -5,6 +5,7 @@ mod boot;
 mod choice;
 mod flags;
 mod gate;
+mod hosts;
 mod kernel;
 mod protocol;
 mod queue;

@@ -12,23 +12,16 @@ pub const AWKWARD: &str = "it's \"$(touch ran)\" `touch ran`; a\\b\n--host !x ü
 pub struct Desk(pub Machine);
 
 impl Desk {
-    /// Like sshd, the stand-in gives the command to a shell, or else to a forced command.
     pub fn new(board: &Machine, forced_command: Option<&str>) -> Self {
-        let shell = board.command("sh");
-        let quote = |word: &std::ffi::OsStr| shlex::try_quote(word.to_str().unwrap()).unwrap().into_owned();
-        let variables =
-            shell.get_envs().filter_map(|(name, value)| Some(format!("{}={}", quote(name), quote(value?))));
-        let words: Vec<_> =
-            variables.chain([shell.get_program()].into_iter().chain(shell.get_args()).map(quote)).collect();
+        Self::with_hosts(&[("*", login(board, forced_command))])
+    }
+
+    /// Each host's name or pattern, and the script that stands in for logging in to it.
+    pub fn with_hosts(hosts: &[(&str, String)]) -> Self {
         let desk = Self(Machine::plain());
+        let arms: String = hosts.iter().map(|(host, script)| format!("{host}) {script};;\n")).collect();
         desk.set_ssh(&format!(
-            "while [ \"$1\" != -- ]; do shift; done; shift 2\n\
-             echo 'Welcome, says a login script'\n\
-             cd {} && exec env PATH={}:\"$PATH\" SSH_ORIGINAL_COMMAND=\"$*\" {} -c \"{}\"",
-            quote(board.path("").as_os_str()),
-            quote(Path::new(JETBENCH).parent().unwrap().as_os_str()),
-            words.join(" "),
-            forced_command.unwrap_or("$*"),
+            "options=$*; while [ \"$1\" != -- ]; do shift; done; host=$2; shift 2\ncase $host in\n{arms}esac"
         ));
         desk
     }
@@ -39,9 +32,13 @@ impl Desk {
         finish(self.0.command("install").args(["bin/script", "bin/ssh"])).expect(0);
     }
 
-    /// In a process group of its own, which a signal to the group then reaches as Ctrl-C does.
     pub fn jetbench(&self, args: &str) -> Command {
-        let mut command = self.0.jetbench(&format!("--host ada@nano {args}"));
+        self.with_no_host(&format!("--host ada@nano {args}"))
+    }
+
+    /// In a process group of its own, which a signal to the group then reaches as Ctrl-C does.
+    pub fn with_no_host(&self, args: &str) -> Command {
+        let mut command = self.0.jetbench(args);
         let path = format!("{}:{}", self.0.path("bin").display(), std::env::var("PATH").unwrap());
         command.env("PATH", path).process_group(0);
         command
@@ -50,6 +47,24 @@ impl Desk {
     pub fn run(&self, args: &str) -> Ran {
         finish(&mut self.jetbench(args))
     }
+}
+
+/// Like sshd, the stand-in gives the command to a shell, or else to a forced command.
+pub fn login(board: &Machine, forced_command: Option<&str>) -> String {
+    let shell = board.command("sh");
+    let quote = |word: &std::ffi::OsStr| shlex::try_quote(word.to_str().unwrap()).unwrap().into_owned();
+    let variables =
+        shell.get_envs().filter_map(|(name, value)| Some(format!("{}={}", quote(name), quote(value?))));
+    let words: Vec<_> =
+        variables.chain([shell.get_program()].into_iter().chain(shell.get_args()).map(quote)).collect();
+    format!(
+        "echo 'Welcome, says a login script'\n\
+         cd {} && exec env PATH={}:\"$PATH\" SSH_ORIGINAL_COMMAND=\"$*\" {} -c \"{}\"",
+        quote(board.path("").as_os_str()),
+        quote(Path::new(JETBENCH).parent().unwrap().as_os_str()),
+        words.join(" "),
+        forced_command.unwrap_or("$*"),
+    )
 }
 
 pub fn press_ctrl_c(child: &Child) {

@@ -36,7 +36,7 @@ both_have_results() {
 }
 
 step_several_hosts() {
-    local BOARD both=(--host owner@nano --host ci@nano-2) client code=0
+    local BOARD both=(--host owner@nano --host ci@nano-2 --host-timeout 15m) client code=0
     check_exit 3 workstation "${both[@]}" --host absent run --plan - --format json <<<$'benchmarks = ["reg"]\ntime = "10ms"'
     check_results "$stdout" '.clock.verdict == "held"'
     check_json "the boards" "$stdout" 'map(.board.hostname) | unique == ["nano", "nano-2"]'
