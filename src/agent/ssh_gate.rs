@@ -62,7 +62,7 @@ pub fn execute(global: &Global) -> Result<Exit> {
     }
     let words = CommandLine::parse(args)?;
     permit(global, &words)?;
-    repeated_flags::check(args)?;
+    repeated_flags::check(args);
     Err(relay::command(global, &words).exec()).context("cannot start jetbench")
 }
 

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 
+use crate::input::Seconds;
 use crate::record::store;
 
 #[derive(Clone, Debug, clap::Args)]
@@ -12,9 +13,12 @@ pub struct Global {
     /// How to print data; json is JSON Lines for records, perfetto is for traces, junit for verdicts, and prometheus for results
     #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Table)]
     pub format: Format,
-    /// Do it on that board, through your own ssh
+    /// Do it on that board, through your own ssh. Give it again for more boards, which all work at once
     #[arg(long, global = true, value_name = "USER@BOARD")]
     pub host: Option<String>,
+    /// Cancel the work of each --host that is not done after this long, and go on without it
+    #[arg(long, global = true, value_name = "TIME")]
+    pub host_timeout: Option<Seconds>,
     /// Find /sys, /proc, /etc, /var/lib/nvpmodel and /run under this folder
     #[arg(long, global = true, env = "JETBENCH_SYSROOT", value_name = "DIR", default_value = "/")]
     pub sysroot: PathBuf,

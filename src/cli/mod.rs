@@ -23,7 +23,6 @@ use crate::error::{Exit, bad_input};
 pub use definition::BoardCommand;
 use definition::{Cli, Command, PortableCommand, definition};
 pub use global::{Format, Global};
-use remote::Remote;
 
 /// Carries out a command that needs the board that this process runs on.
 pub type OnBoard = fn(&Global, BoardCommand) -> Result<Exit>;
@@ -36,22 +35,22 @@ pub fn execute(on_board: OnBoard) -> Result<Exit> {
     export::junit::or_error(cli.global.format, carry_out(cli, on_board))
 }
 
-fn carry_out(mut cli: Cli, on_board: OnBoard) -> Result<Exit> {
-    repeated_flags::check(std::env::args_os().skip(1))?;
+fn carry_out(cli: Cli, on_board: OnBoard) -> Result<Exit> {
+    repeated_flags::check(std::env::args_os().skip(1));
     if cli.global.format == Format::Perfetto && !cli.command.prints_a_trace() {
         return Err(bad_input!("--format perfetto is for traces: `show --trace` and `monitor` take it"));
     }
-    if let Some(host) = &cli.global.host {
-        match remote::execute(host, &cli.global)? {
-            Remote::Done(exit) => {
-                export::junit::leave_to_another();
-                return Ok(exit);
-            }
-            Remote::Fetched(words) => {
-                cli = Cli::from_arg_matches(&command_line::parser().try_get_matches_from(words.to_args())?)?;
-            }
-        }
+    match (&cli.global.host, cli.global.host_timeout) {
+        (None, None) => work_here(cli, on_board),
+        (None, Some(_)) => Err(bad_input!("--host-timeout needs --host")),
+        (Some(_), _) => remote::execute(&cli.global, |words| {
+            let matches = command_line::parser().try_get_matches_from(words.to_args())?;
+            work_here(Cli::from_arg_matches(&matches)?, on_board)
+        }),
     }
+}
+
+fn work_here(cli: Cli, on_board: OnBoard) -> Result<Exit> {
     match cli.command {
         Command::Board(command) => on_board(&cli.global, *command),
         Command::Portable(command) => execute_portable(&cli.global, command),

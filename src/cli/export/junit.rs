@@ -97,8 +97,12 @@ pub fn print(suites: &[Suite]) -> io::Result<()> {
     for Suite { tests, verdict, .. } in &mut suites {
         number_repeats([verdict].into_iter().chain(tests).map(|test| &mut test.name));
     }
+    print_document(&document(&suites).0)
+}
+
+pub fn print_document(document: &str) -> io::Result<()> {
     IS_PRINTED.store(true, Ordering::Relaxed);
-    writeln!(io::stdout(), "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{}", document(&suites).0)
+    writeln!(io::stdout(), "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n{document}")
 }
 
 /// Some readers keep only the first test of a name, which could hide a failure.
@@ -127,7 +131,7 @@ pub fn leave_to_another() {
     IS_PRINTED.store(true, Ordering::Relaxed);
 }
 
-fn document(suites: &[Suite]) -> Markup {
+pub fn document(suites: &[Suite]) -> Markup {
     let all = |suites: &[Suite]| suites.iter().flat_map(Suite::shown).count();
     let count = |suites: &[Suite], wanted| {
         suites.iter().flat_map(Suite::shown).filter(|&(_, outcome)| outcome == wanted).count()
