@@ -21,12 +21,16 @@ step_boot_run() {
 }
 
 step_nightly() {
-    local run
+    local run textfile=/var/lib/prometheus/node-exporter/jetbench.prom
+    on root "mkdir -p ${textfile%/*} && cp -p /etc/jetbench/service.toml /run/service.toml &&
+        sed -i 's/^#textfile/textfile/' /etc/jetbench/service.toml && systemctl restart jetbench"
     on root 'cp /etc/jetbench/{boot,nightly}.toml && systemctl enable --quiet --now jetbench-nightly.timer'
     check "the timer is set" on root 'systemctl list-timers | grep -q jetbench-nightly.service'
     check_exit 0 on root 'systemctl stop jetbench-nightly.timer && systemctl start jetbench-nightly.service'
     run=$(runs_of_this_boot timer | tail -n 1)
     check_results "$(log_of "$run")" '.clock.verdict == "held"'
+    check "the sandbox lets the service write its textfile" on root "grep -q $run $textfile"
+    on root 'cp -p /run/service.toml /etc/jetbench/service.toml'
 }
 
 service_pid() {
