@@ -7,6 +7,7 @@ mod counters;
 mod docs;
 mod doctor;
 mod exec;
+mod exports;
 mod kernel;
 mod opencl;
 mod pins;
