@@ -49,7 +49,7 @@ step_pc_package() {
     ssh root@nano 'cat >pc.deb' <"$(echo "$GUEST"/packages-1/*_amd64.deb)"
     check_exit 0 on root 'dpkg --install --force-architecture --force-depends --force-confold pc.deb'
     check_equal "a PC's service" $'disabled\ninactive' "$(on root 'systemctl is-enabled jetbench; systemctl is-active jetbench')"
-    check_exit 0 on root 'dpkg --remove jetbench:amd64'
+    check_exit 0 on root 'mv /etc/jetbench kept && dpkg --purge jetbench:amd64 && mv kept /etc/jetbench'
     check_gone
 }
 
@@ -63,7 +63,7 @@ step_upgrade_first_release() {
     add_ci_key
     on root 'cd /etc/jetbench && echo "size_cap = \"2GiB\"" >>service.toml && cp boot.toml nightly.toml &&
         systemctl enable --quiet jetbench-nightly.timer'
-    check_exit 0 workstation --host ci@nano-2 run reg --time 10ms --format json
+    check_exit 0 workstation --host "ci@$BOARD" run reg --time 10ms --format json
     check_results "$stdout"
     old=$stdout logs=$(log_checksums) settings=$(on root "$own_files")
 
@@ -73,9 +73,10 @@ step_upgrade_first_release() {
     check_logs_kept "$logs"
     check_equal "the settings, and CI's key and groups" "$settings" "$(on root "$own_files")"
     check_equal "the nightly timer" enabled "$(on root 'systemctl is-enabled jetbench-nightly.timer')"
+    on root 'systemctl disable --quiet --now jetbench-nightly.timer'
     check_exit 0 on ci "jetbench show $(run_id <<<"$old") --format json"
     check_equal "the old run's results" "$old" "$stdout"
-    check_exit 0 workstation --host ci@nano-2 run reg --time 10ms --format json
+    check_exit 0 workstation --host "ci@$BOARD" run reg --time 10ms --format json
     new=$stdout
     check_json "the runs before and after" "$old"$'\n'"$new" \
         'first.board.id == last.board.id and first.run_seq < last.run_seq and first.case == last.case'
