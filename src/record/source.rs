@@ -1,7 +1,7 @@
 //! Splits a log or CSV file into lines, whatever its encoding and line ends, within limits on their size.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
@@ -24,8 +24,12 @@ pub struct LineSource {
 
 impl LineSource {
     pub fn open(path: &Path) -> Result<Self> {
-        let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+        let mut file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
         let is_file = file.metadata()?.is_file();
+        if is_file {
+            // On macOS each opening of /dev/stdin goes on where the last one stopped.
+            file.rewind()?;
+        }
         let text = BufReader::new(Box::new(as_utf8(file)) as _);
         Ok(Self { path: path.into(), is_file, lines_read: 0, bytes_read: 0, text })
     }
