@@ -109,6 +109,12 @@ impl CommandLine {
         self.flags.iter_mut().filter(move |flag| flag.name == name).filter_map(|flag| flag.value.as_mut())
     }
 
+    /// Gives the command this flag, in place of any that was typed.
+    pub fn set(&mut self, name: &str, value: Option<OsString>) {
+        self.remove(name);
+        self.flags.push(Flag { depth: self.verbs.len(), name: name.into(), value });
+    }
+
     pub fn remove(&mut self, name: &str) {
         self.flags.retain(|flag| flag.name != name);
     }

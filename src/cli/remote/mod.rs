@@ -11,9 +11,9 @@ pub mod wire;
 
 use std::ffi::OsStr;
 use std::io::{self, Cursor};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 use super::command_line::CommandLine;
 use super::export::junit;
@@ -22,6 +22,7 @@ use super::repeated_flags;
 use crate::error::{Exit, bad_input};
 use crate::input::read_text;
 use crate::plan::Plan;
+use crate::plan::kernel::KernelFiles;
 use crate::record::RunId;
 use copies::LocalCopies;
 use several::Hosts;
@@ -95,19 +96,34 @@ fn command_request(
 ) -> Result<(RelayRequest, Option<String>)> {
     // --state-dir is the place of the local copy. The board logs where it always does.
     words.remove("state-dir");
-    // The plan travels on the command's stdin, unless that belongs to the user's program.
-    let (stdin, plan) = match take_plan(words)? {
-        plan if ["exec", "tune"].contains(&words.verb()) => (None, plan),
-        plan => (Some(plan.unwrap_or_default()), None),
+    let (plan, planned_kernel) = take_plan(words)?.unzip();
+    // The plan travels on the command's stdin, unless the user's program or a kernel's files need that.
+    let (stdin, plan) = if ["exec", "tune"].contains(&words.verb()) {
+        (None, plan)
+    } else if let Some(files) = take_kernel(words, planned_kernel.flatten())? {
+        (Some(files), plan)
+    } else {
+        (Some(plan.unwrap_or_default()), None)
     };
     Ok((RelayRequest::Command { words: words.to_args(), terminal, plan }, stdin))
 }
 
-/// Reads and checks the local file that `--plan` names, and makes the flag `--plan -`.
-fn take_plan(words: &mut CommandLine) -> Result<Option<String>> {
+/// Reads and checks the local file that `--plan` names, and makes the flag `--plan -`. Gives its text, and its kernel.
+fn take_plan(words: &mut CommandLine) -> Result<Option<(String, Option<PathBuf>)>> {
     let Some(path) = words.values_mut("plan").next() else { return Ok(None) };
     let text = read_text(Path::new(path))?;
-    Plan::from_toml(&text).with_context(|| format!("plan {}", path.display()))?;
+    let plan = Plan::from_file(Path::new(path), &text)?;
     *path = "-".into();
-    Ok(Some(text))
+    Ok(Some((text, plan.kernel.kernel)))
+}
+
+/// Reads the local files of the kernel that the flag or else the plan names, and tells the board to expect them.
+fn take_kernel(words: &mut CommandLine, planned: Option<PathBuf>) -> Result<Option<String>> {
+    let Some(path) = words.values_mut("kernel").last().map(|path| PathBuf::from(&path)).or(planned) else {
+        return Ok(None);
+    };
+    let files = serde_json::to_string(&KernelFiles::read(&path)?)?;
+    words.set("kernel", Some(path.into()));
+    words.set("kernel-on-stdin", None);
+    Ok(Some(files))
 }
