@@ -31,6 +31,15 @@ pub enum KernelCheck {
 }
 
 impl UserKernel {
+    /// What a reader must know beside a pass.
+    pub fn caveat(&self) -> Option<&'static str> {
+        match self.check {
+            KernelCheck::File | KernelCheck::Reference => None,
+            KernelCheck::FirstLaunch => Some("the kernel's output is only shown to repeat, not to be right"),
+            KernelCheck::Unchecked | KernelCheck::Unknown => Some("the kernel's output is unchecked"),
+        }
+    }
+
     /// By name, for the conditions of a run.
     pub fn facts(&self) -> [(&'static str, Option<String>); 4] {
         let short = |hash: &str| Some(format!("sha256 {hash:.12}"));

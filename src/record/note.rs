@@ -114,6 +114,8 @@ pub enum Note {
     Unchecked,
     #[error("every launch was held to the first, which shows that the kernel repeats, not that it is right")]
     OnlyRepeatable,
+    #[error("the check is weak: {0}")]
+    WeakCheck(String),
     #[error(
         "buffers are refilled or checked between launches: the time leaves that out, but power and energy don't"
     )]

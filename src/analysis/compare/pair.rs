@@ -84,6 +84,9 @@ pub fn contrast(history: &[&LoggedCase], new: Option<&LoggedCase>) -> Testable {
     if old.work_unit != new.work_unit {
         return unsure(format!("work was counted by the {}, now by the {}", old.work_unit, new.work_unit));
     }
+    if let Some((then, now)) = old.redeclared(new) {
+        return unsure(format!("its file declared {then} for a launch's work, and now {now}"));
+    }
     let too_few = || (Verdict::Unsure, format!("fewer than {MIN_SAMPLES} samples: use --repeat"));
     let pooled: Vec<f64> = history.iter().flat_map(|case| &case.log_rates).copied().collect();
     // Where several old runs show the scatter, one sample of each run is enough.
@@ -104,7 +107,9 @@ impl Pair {
         let (old_per_s, new_per_s) =
             (median(&log_medians(history)).map(f64::exp), new.and_then(LoggedCase::rate));
         let cases = || new.into_iter().chain(old);
-        let same_unit = old.zip(new).is_some_and(|(old, new)| old.work_unit == new.work_unit);
+        let same_unit = old
+            .zip(new)
+            .is_some_and(|(old, new)| old.work_unit == new.work_unit && old.redeclared(new).is_none());
         let mut pair = Self {
             case: cases().next().map(|case| case.name.clone()).unwrap_or_default(),
             short_case: cases().next().map(|case| case.short_name.clone()).unwrap_or_default(),

@@ -41,6 +41,8 @@ pub struct LoggedCase {
     pub work_unit: String,
     /// The size that was used, which may have been shrunk to fit.
     pub size: Option<u64>,
+    /// The work of one launch of a user's kernel, which is only what its file says.
+    pub declared_work: Option<f64>,
     pub log_rates: Vec<f64>,
     /// How far like runs may differ for reasons that the samples of one run don't show.
     pub drift: f64,
@@ -64,6 +66,11 @@ pub fn rate_in_words(rate: f64, work_unit: &str) -> String {
 }
 
 impl LoggedCase {
+    /// The two amounts, if a kernel's file now declares another for the same size. Its rate then moves by that alone.
+    pub fn redeclared(&self, new: &Self) -> Option<(f64, f64)> {
+        self.declared_work.zip(new.declared_work).filter(|(then, now)| then != now && self.size == new.size)
+    }
+
     fn of(record: &Record, subject: usize) -> Self {
         let latencies = record.metrics.latencies.iter().flat_map(|latencies| latencies.named());
         let latencies = latencies
@@ -80,6 +87,7 @@ impl LoggedCase {
             verdict: record.clock.verdict,
             gpu_hz: record.clock.measured_hz,
             work_unit: record.metrics.work_unit.clone().unwrap_or_default(),
+            declared_work: record.kernel.as_ref().and(record.metrics.work),
             size: record.params.get("size").and_then(serde_json::Value::as_u64),
             log_rates: log_rates(record),
             drift: drift(record),

@@ -120,7 +120,7 @@ fn reservations(run: &RunState) -> Vec<String> {
     let all = [
         (run.not_held > 0, format!("the clock was not held in {}", count(run.not_held, "result"))),
         (not_ok > 0, format!("{} did not run to the end", count(not_ok, "case"))),
-        (run.has_unchecked_kernel(), "the kernel's output is unchecked".into()),
+        (run.kernel_caveat().is_some(), run.kernel_caveat().unwrap_or_default().into()),
         (run.damaged, "its log has damaged lines".into()),
         (run.start.is_none(), "results without their log don't say whether the run finished".into()),
     ];

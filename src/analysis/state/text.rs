@@ -2,7 +2,7 @@
 
 use super::{RunState, Span};
 use crate::analysis::figures;
-use crate::record::{EndReason, KernelCheck, Record, UserKernel, word};
+use crate::record::{EndReason, Record, UserKernel, word};
 
 impl RunState {
     /// Why the run stopped short, if it did.
@@ -27,9 +27,7 @@ impl RunState {
             [] => text += ", all ok",
             some => text += &format!(", {}", some.join(", ")),
         }
-        if self.has_unchecked_kernel() {
-            text += "; the kernel's output is unchecked";
-        }
+        text.extend(self.kernel_caveat().map(|caveat| format!("; {caveat}")));
         if self.not_held > 0 {
             text += &format!("; the clock was not held in {}", self.not_held);
         }
@@ -45,8 +43,8 @@ impl RunState {
         text + "."
     }
 
-    pub fn has_unchecked_kernel(&self) -> bool {
-        self.kernel.as_ref().is_some_and(|kernel| kernel.check == KernelCheck::Unchecked)
+    pub fn kernel_caveat(&self) -> Option<&'static str> {
+        self.kernel.as_ref()?.caveat()
     }
 
     pub fn events_in_words(&self) -> Vec<String> {

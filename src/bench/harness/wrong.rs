@@ -30,7 +30,7 @@ pub fn unless_equal<T: Pod>(expected: T, actual: T) -> Option<WrongBits> {
     (expected != actual).then_some((expected, actual))
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct WrongValues {
     pub count: u64,
     /// The bits that were wrong in any word of a memory test.

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use crate::bench::harness::{WrongValues, scramble};
 use crate::gpu::{Buffer, Placement, TimedGpu};
-use crate::plan::kernel::{Array, Element, Role};
+use crate::plan::kernel::{Array, Contents, Element, Role};
 
 /// Wide enough for a row of an image.
 const GUARD_BYTES: u64 = 64 << 10;
@@ -60,7 +60,7 @@ impl GuardedBuffer {
     pub fn original_at(&self, part: Part, index: u64) -> u64 {
         match (part, &self.array.contents) {
             (Part::Elements, Some(contents)) => contents.at(self.array.element, index),
-            (Part::Elements, None) => u64::MAX >> (64 - 8 * self.array.element.bytes),
+            (Part::Elements, None) => self.array.element.all_ones(),
             _ => {
                 u64::from(
                     scramble(
@@ -83,9 +83,10 @@ impl GuardedBuffer {
         });
     }
 
-    /// The kernel may read what an earlier launch left there.
+    /// The kernel may read what an earlier launch left there. An output that starts with data is taken for one, as in a sort.
     pub fn is_refilled(&self) -> bool {
-        self.original.is_some() && self.array.role != Role::Out
+        self.original.is_some()
+            && (self.array.role != Role::Out || !matches!(self.array.contents, Some(Contents::Constant(_))))
     }
 }
 
@@ -157,13 +158,21 @@ impl GuardedBuffers {
         })
     }
 
+    /// Queues zeros for the buffers that otherwise start blank.
+    pub fn zero_blanks(&self) -> Result<()> {
+        let mut blank = self.buffers.iter().filter(|buffer| buffer.array.contents.is_none());
+        blank.try_for_each(|buffer| self.memory.set_range(&self.gpu.stream, buffer.range(Part::Elements), 0))
+    }
+
     /// Finds writes to the guard zones and to the inputs. `output` is given each piece of the outputs, with
     /// its buffer and the index of its first element.
     pub fn inspect(
         &mut self,
         wrong: &mut WrongValues,
-        mut output: impl FnMut(&GuardedBuffer, u64, &[u8], &mut WrongValues),
+        mut output: impl FnMut(&GuardedBuffer, (u64, &[u8]), &mut WrongValues),
     ) -> Result<()> {
+        // A stray write is named first, since it may be the cause of the rest.
+        let mut in_outputs = WrongValues::default();
         self.memory.read(|first, piece| {
             for (buffer, part, index, bytes) in overlaps(&self.buffers, first, piece.len()) {
                 let (name, bytes) = (buffer.array.name, &piece[bytes]);
@@ -182,7 +191,9 @@ impl GuardedBuffers {
                 };
                 match (part, buffer.array.role) {
                     (Part::Elements, Role::Scratch) => {}
-                    (Part::Elements, Role::Out | Role::InOut) => output(buffer, index, bytes, wrong),
+                    (Part::Elements, Role::Out | Role::InOut) => {
+                        output(buffer, (index, bytes), &mut in_outputs)
+                    }
                     _ => {
                         let differs = |index, actual| {
                             Some(buffer.original_at(part, index)).filter(|&due| due != actual)
@@ -191,7 +202,9 @@ impl GuardedBuffers {
                     }
                 }
             }
-        })
+        })?;
+        wrong.add(in_outputs);
+        Ok(())
     }
 }
 

@@ -1,6 +1,7 @@
 //! A user's own kernel, as a benchmark with a case for each variant.
 
 mod declared;
+mod expected;
 mod guarded;
 mod program;
 mod workload;

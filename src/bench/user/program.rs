@@ -34,6 +34,8 @@ struct Build {
 pub struct Functions {
     pub kernel: UserFunction,
     pub reference: Option<UserFunction>,
+    /// Their entries and their PTX are, however they were named.
+    pub are_the_same: bool,
 }
 
 impl Program {
@@ -53,10 +55,10 @@ impl Program {
     pub fn functions(&self, variant: &Variant) -> Result<Functions> {
         let both = || -> Result<Functions> {
             let reference = |named| self.function(named, variant, variant.reference_shape).context("check");
-            Ok(Functions {
-                kernel: self.function((&self.spec.source, &self.spec.entry), variant, variant.shape)?,
-                reference: self.spec.reference().map(reference).transpose()?,
-            })
+            let (kernel, code) =
+                self.function((&self.spec.source, &self.spec.entry), variant, variant.shape)?;
+            let (reference, its_code) = self.spec.reference().map(reference).transpose()?.unzip();
+            Ok(Functions { kernel, reference, are_the_same: its_code == Some(code) })
         };
         both().with_context(|| {
             let place = variant.label.as_ref().map(|label| format!(": with {label}")).unwrap_or_default();
@@ -64,12 +66,13 @@ impl Program {
         })
     }
 
+    /// With its entry and its PTX.
     fn function(
         &self,
         (source, entry): (&str, &str),
         variant: &Variant,
         shape: LaunchShape,
-    ) -> Result<UserFunction> {
+    ) -> Result<(UserFunction, [String; 2])> {
         let mut built = self.built.borrow_mut();
         let instance = entry.contains('<').then_some(entry);
         let key = (source.into(), instance.map(String::from), variant.definitions.clone());
@@ -89,7 +92,9 @@ impl Program {
                 UserFunction::load(self.gpu, image, &entry.name).with_context(|| source.to_owned())?;
             loaded.insert(entry.name.clone(), function);
         }
-        loaded[&entry.name].admit(shape).map(|()| loaded[&entry.name])
+        loaded[&entry.name]
+            .admit(shape)
+            .map(|()| (loaded[&entry.name], [entry.name.clone(), compiled.ptx.clone()]))
     }
 
     fn compile(&self, source: &str, instance: Option<&str>, definitions: &[String]) -> Result<Compiled> {
@@ -116,7 +121,7 @@ fn find<'a>(entries: &'a [Entry], name: &str, source: &str) -> Result<&'a Entry>
             "entry: {source} has no kernel; a template's entry names an instance, as in {name}<4>"
         )),
         (_, []) => Err(bad_input!(
-            "entry: {source} has no '{name}'{} (it has: {listed})",
+            "entry: {source} has no '{name}'{} (it has: {listed}); a template's entry names an instance, as in {name}<4>",
             did_you_mean(name, names())
         )),
         _ => Err(bad_input!(
@@ -158,7 +163,9 @@ fn match_arguments(entry: &Entry, arguments: &[Value]) -> Result<()> {
 fn in_words(&Parameter { kind, bytes, is_pointer }: &Parameter) -> String {
     match (kind, bytes) {
         _ if is_pointer => "a pointer".into(),
-        (_, 9..) => format!("a struct of {bytes} bytes, whose members must be passed one by one"),
+        (_, 9..) => format!(
+            "a struct of {bytes} bytes, which no argument can fill: have the kernel take its members as parameters"
+        ),
         ('f', _) => format!("f{}", 8 * bytes),
         ('b', _) => format!("a value of {bytes} bytes"),
         (_, 8) => "a pointer, i64 or u64".into(),

@@ -1,16 +1,16 @@
 //! One variant of a user's kernel, with its buffers and what they must hold.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 
 use super::declared::DeclaredWork;
-use super::guarded::{GuardedBuffer, GuardedBuffers, Part, find_wrong};
+use super::expected::Expected;
+use super::guarded::{GuardedBuffer, GuardedBuffers};
 use super::program::Program;
 use crate::bench::harness::{NewWorkload, Outcome, Sample, Setup, Workload, WrongValues};
 use crate::gpu::{TimedGpu, UserFunction, Words};
-use crate::plan::kernel::{Element, LaunchShape, Value, Variant};
+use crate::plan::kernel::{LaunchShape, Value, Variant};
 use crate::record::{KernelCheck, Note};
 
 struct UserWorkload {
@@ -21,32 +21,13 @@ struct UserWorkload {
     /// They are apart, so that one checksum covers all that is checked after each launch.
     outputs: GuardedBuffers,
     others: GuardedBuffers,
-    /// By the output's place among the arguments.
-    expected: BTreeMap<usize, Cow<'static, [u8]>>,
-    tolerance: Tolerance,
+    expected: Expected,
+    /// Why the launch that gave the expected values is no good. No later launch can then be right.
+    no_standard: Option<WrongValues>,
     work: DeclaredWork,
-    /// A fault in the launches of the set-up, which stands whatever later ones do.
+    /// What the set-up's launch got wrong, until a check reports it.
     first_fault: WrongValues,
     launches_since_reset: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Tolerance {
-    relative: f64,
-    absolute: f64,
-}
-
-impl Tolerance {
-    #[inline]
-    fn admits(self, element: Element, actual: u64, due: u64) -> bool {
-        let allowed = || self.absolute + self.relative * element.decode(due).abs();
-        // NumPy's NaN has other bits than the GPU's. All ones is an element that was never written.
-        let is_computed_nan =
-            |bits: u64| element.decode(bits).is_nan() && bits.count_ones() as usize != 8 * element.bytes;
-        actual == due
-            || (element.distance(actual, due) <= allowed() && allowed().is_finite())
-            || (is_computed_nan(actual) && is_computed_nan(due))
-    }
 }
 
 pub fn set_up(
@@ -55,7 +36,8 @@ pub fn set_up(
     program: &Program,
     variant: &Variant<'static>,
 ) -> NewWorkload {
-    let (functions, spec, placement) = (program.functions(variant)?, &program.spec, setup.placement(gpu));
+    let (functions, spec, placement) =
+        (program.functions(variant)?, &program.spec, setup.cached_placement(gpu));
     let arrays = variant.arguments.iter().enumerate().filter_map(|(place, value)| match value {
         Value::Buffer(array) => Some((place, *array)),
         Value::Scalar { .. } => None,
@@ -70,11 +52,11 @@ pub fn set_up(
     let is_cached = variant.bytes.is_some() && setup.warn_if_cached(gpu, placement, footprint);
     work.describe(setup, is_cached);
     describe_launch(setup, variant, functions.kernel)?;
-    let tolerance =
-        spec.check.as_ref().map(|check| Tolerance { relative: check.relative, absolute: check.absolute });
-    if let Some(Tolerance { relative, absolute }) = tolerance {
-        setup.param("relative_tolerance", relative);
-        setup.param("absolute_tolerance", absolute);
+    let mut expected = Expected::default();
+    if let Some(check) = &spec.check {
+        (expected.relative, expected.absolute) = (check.relative, check.absolute);
+        setup.param("relative_tolerance", check.relative);
+        setup.param("absolute_tolerance", check.absolute);
     }
 
     let (outputs, others) =
@@ -94,36 +76,37 @@ pub fn set_up(
         kernel: functions.kernel,
         shape: variant.shape,
         arguments,
-        expected: from_files.collect(),
+        expected: Expected { values: from_files.collect(), ..expected },
         outputs,
         others,
-        tolerance: tolerance.unwrap_or_default(),
+        no_standard: None,
         work,
         first_fault: WrongValues::default(),
         launches_since_reset: 0,
     };
-    match (functions.reference, spec.check_kind()) {
+    let notes = match (functions.reference, spec.check_kind()) {
         (Some(reference), _) => {
             let name = "the reference kernel";
-            workload.take_as_expected(reference, variant.reference_shape, name).context(name)?
+            let notes = workload.take_as_expected(reference, variant.reference_shape, name).context(name)?;
+            let is_same = functions.are_the_same && variant.shape == variant.reference_shape;
+            notes
+                .into_iter()
+                .chain(is_same.then(|| Note::WeakCheck("the reference is this very kernel".into())))
+                .collect()
         }
         (_, KernelCheck::FirstLaunch) => {
-            workload.take_as_expected(functions.kernel, variant.shape, "the first launch")?;
             setup.check_every_launch(gpu)?;
             setup.note(Note::OnlyRepeatable);
+            workload.take_as_expected(functions.kernel, variant.shape, "the first launch")?
         }
-        (_, KernelCheck::Unchecked) => setup.note(Note::Unchecked),
-        _ => {}
-    }
+        (_, KernelCheck::Unchecked) => vec![Note::Unchecked],
+        _ => Vec::new(),
+    };
+    notes.into_iter().for_each(|note| setup.note(note));
     if workload.refills() || spec.check_kind() == KernelCheck::FirstLaunch {
         setup.note(Note::WorkBetweenLaunches);
     }
-    // One launch is checked alone, to tell a wrong kernel from one that only goes wrong when it is repeated.
-    let mut wrong = WrongValues::default();
-    workload.reset()?;
-    workload.launch_once(functions.kernel, variant.shape)?;
-    workload.check(&mut wrong)?;
-    workload.first_fault = wrong;
+    workload.first_fault = workload.inspect_one_launch()?;
     Ok(Box::new(workload))
 }
 
@@ -158,27 +141,57 @@ impl UserWorkload {
         self.outputs.restore(is_wanted).and_then(|()| self.others.restore(is_wanted))
     }
 
-    /// Launches a kernel once, and keeps its outputs as the right ones.
-    fn take_as_expected(&mut self, function: UserFunction, shape: LaunchShape, name: &str) -> Result<()> {
+    /// Launches a kernel, and keeps its outputs as the right ones.
+    fn take_as_expected(
+        &mut self,
+        function: UserFunction,
+        shape: LaunchShape,
+        name: &str,
+    ) -> Result<Vec<Note>> {
         self.launch_once(function, shape)?;
-        let (mut wrong, mut expected) = (WrongValues::default(), BTreeMap::<usize, Vec<u8>>::new());
-        self.others.inspect(&mut wrong, |_, _, _, _| ())?;
-        self.outputs.inspect(&mut wrong, |buffer, _, bytes, _| {
-            expected.entry(buffer.place).or_default().extend(bytes)
+        let (mut wrong, values) = (WrongValues::default(), &mut self.expected.values);
+        self.others.inspect(&mut wrong, |_, _, _| ())?;
+        self.outputs.inspect(&mut wrong, |buffer, (_, bytes), _| {
+            values.entry(buffer.place).or_default().to_mut().extend(bytes)
         })?;
-        // Two kernels that both do nothing would agree.
-        let is_untouched = |buffer: &GuardedBuffer| {
-            let value = |index: u64| buffer.array.element.at(&expected[&buffer.place], index as usize);
-            (0..buffer.array.count).all(|index| value(index) == buffer.original_at(Part::Elements, index))
-        };
-        if wrong.count == 0 && self.outputs.buffers.iter().all(is_untouched) {
+        if let Some(why) = self.expected.emptiness(&self.outputs.buffers).filter(|_| wrong.count == 0) {
             wrong.count = self.outputs.buffers.iter().map(|buffer| buffer.array.count).sum();
-            wrong.first_in_words = Some("it changed no output, so there is nothing to check against".into());
+            wrong.first_in_words = Some(why);
         }
-        wrong.first_in_words = wrong.first_in_words.map(|words| format!("in {name}, {words}"));
-        self.expected = expected.into_iter().map(|(place, bytes)| (place, Cow::Owned(bytes))).collect();
-        self.first_fault = wrong;
-        Ok(())
+        if wrong.count == 0 && self.outputs.buffers.iter().any(|buffer| buffer.array.contents.is_none()) {
+            self.reset().and_then(|()| self.outputs.zero_blanks())?;
+            self.launch_once(function, shape)?;
+            self.outputs.inspect(&mut wrong, |buffer, piece, wrong| {
+                self.expected.find_unwritten(buffer, piece, wrong)
+            })?;
+        }
+        if wrong.count > 0 {
+            wrong.first_in_words = wrong.first_in_words.map(|words| format!("in {name}, {words}"));
+            self.no_standard = Some(wrong);
+            return Ok(Vec::new());
+        }
+        Ok(self.outputs.buffers.iter().filter_map(|buffer| self.expected.weakness(buffer)).collect())
+    }
+
+    /// What the launches since the last reset have got wrong.
+    fn inspect(&mut self) -> Result<WrongValues> {
+        let (was_repeated, mut wrong) = (self.launches_since_reset > 1, WrongValues::default());
+        self.others.inspect(&mut wrong, |_, _, _| ())?;
+        self.outputs.inspect(&mut wrong, |buffer, piece, wrong| {
+            self.expected.judge(buffer, piece, was_repeated, wrong)
+        })?;
+        // A soak goes on, and a spoiled guard zone or input must not count against its later rounds.
+        if wrong.count > 0 {
+            self.outputs.fill().and_then(|()| self.others.fill())?;
+        }
+        Ok(wrong)
+    }
+
+    /// Launches the kernel once over fresh outputs, where no earlier launch's work can pass for its own.
+    fn inspect_one_launch(&mut self) -> Result<WrongValues> {
+        self.reset()?;
+        self.launch_once(self.kernel, self.shape)?;
+        self.inspect()
     }
 }
 
@@ -198,42 +211,15 @@ impl Workload for UserWorkload {
     }
 
     fn check(&mut self, wrong: &mut WrongValues) -> Result<()> {
-        if self.first_fault.count > 0 {
-            wrong.add(std::mem::take(&mut self.first_fault));
-            return self.outputs.fill().and_then(|()| self.others.fill());
+        let mut found = self.no_standard.clone().unwrap_or_else(|| std::mem::take(&mut self.first_fault));
+        if found.count == 0 {
+            found = self.inspect()?;
         }
-        let (expected, tolerance, mut found) = (&self.expected, self.tolerance, WrongValues::default());
-        let advice = match self.launches_since_reset {
-            0 | 1 => "",
-            _ => ". One launch alone was right: if the kernel reads this buffer, its role is inout",
-        };
-        self.others.inspect(&mut found, |_, _, _, _| ())?;
-        self.outputs.inspect(&mut found, |buffer, first, bytes, wrong| {
-            let (Some(expected), name, element) =
-                (expected.get(&buffer.place), buffer.array.name, buffer.array.element)
-            else {
-                return;
-            };
-            let judge = |index, actual| {
-                Some(element.at(expected, index as usize))
-                    .filter(|&due| !tolerance.admits(element, actual, due))
-            };
-            let words = |index, actual, due| {
-                let is_unwritten =
-                    buffer.array.contents.is_none() && actual == buffer.original_at(Part::Elements, index);
-                let remark = if is_unwritten { ", as if it was never written" } else { advice };
-                format!(
-                    "{name}[{index}] is {}, not {}{remark}",
-                    element.in_words(actual),
-                    element.in_words(due)
-                )
-            };
-            find_wrong(element, first, bytes, wrong, judge, words);
-        })?;
-        let is_spoiled = found.count > 0;
+        if found.count == 0 && self.launches_since_reset > 1 {
+            found = self.inspect_one_launch()?;
+        }
         wrong.add(found);
-        // A soak goes on, and a spoiled guard zone or input must not count against its later rounds.
-        if is_spoiled { self.outputs.fill().and_then(|()| self.others.fill()) } else { Ok(()) }
+        Ok(())
     }
 
     fn reset(&mut self) -> Result<()> {

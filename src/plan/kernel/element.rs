@@ -63,6 +63,10 @@ impl Element {
         64 - 8 * self.bytes
     }
 
+    pub fn all_ones(self) -> u64 {
+        u64::MAX >> self.unused_bits()
+    }
+
     /// A whole number is rounded down, and wraps around.
     #[inline]
     pub fn encode(self, number: f64) -> u64 {
@@ -70,7 +74,7 @@ impl Element {
             ('f', 2) => f16::from_f64(number).to_bits().into(),
             ('f', 4) => (number as f32).to_bits().into(),
             ('f', _) => number.to_bits(),
-            _ => number.floor() as i128 as u64 & (u64::MAX >> self.unused_bits()),
+            _ => number.floor() as i128 as u64 & self.all_ones(),
         }
     }
 

@@ -44,7 +44,7 @@ impl KernelFiles {
         let spec = files.parse()?;
         for name in [spec.source.as_str()].into_iter().chain(spec.reference().map(|(source, _)| source)) {
             files
-                .add_source(name, &folder.join(name))
+                .add_source(name, &folder.join(name), &mut BTreeMap::new())
                 .with_context(|| format!("kernel {}: source", path.display()))?;
         }
         for name in spec.data_files() {
@@ -54,8 +54,12 @@ impl KernelFiles {
     }
 
     /// Adds the headers that it includes in quotes too, where they are found from its own folder.
-    fn add_source(&mut self, name: &str, path: &Path) -> Result<()> {
-        let text = read_text(path)?;
+    fn add_source(&mut self, name: &str, path: &Path, names: &mut BTreeMap<PathBuf, String>) -> Result<()> {
+        // To the compiler each name is another file, so `#pragma once` holds only if a second name leads to the first.
+        let text = match names.entry(path.canonicalize().unwrap_or(path.into())).or_insert(name.into()) {
+            first if first == name => read_text(path)?,
+            first => format!("#include \"{first}\"\n"),
+        };
         match self.sources.insert(name.into(), text.clone()) {
             Some(earlier) if earlier == text => return Ok(()),
             Some(_) => return Err(bad_input!("two different files are both included as \"{name}\"")),
@@ -73,7 +77,7 @@ impl KernelFiles {
         let headers = text.lines().filter_map(included).map(|header| (header, path.with_file_name(header)));
         headers
             .filter(|(_, path)| path.is_file())
-            .try_for_each(|(header, path)| self.add_source(header, &path))
+            .try_for_each(|(header, path)| self.add_source(header, &path, names))
     }
 
     fn add_data(&mut self, name: &str, path: &Path) -> Result<(), String> {
@@ -116,6 +120,10 @@ impl KernelFiles {
             (
                 spec.size.is_none() && plan.work.size.is_some() && plan.benchmarks.is_empty(),
                 "it has no `size` for --size to set",
+            ),
+            (
+                plan.benchmarks.is_empty() && (plan.work.precision.is_some() || plan.work.timing.is_some()),
+                "--precision and --timing are for our benchmarks, and don't change it",
             ),
             (spec.rate == Some(RateOf::Bytes) && spec.bytes.is_none(), "rate: `bytes` is not declared"),
             (

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use argument::{Array, Role, Value};
+pub use argument::{Array, Contents, Role, Value};
 pub use element::Element;
 pub use files::KernelFiles;
 pub use spec::{KernelSpec, RateOf};

@@ -21,6 +21,9 @@ pub struct KernelSpec {
     pub size: Option<Size>,
     #[serde(default, alias = "defines")]
     pub(super) define: BTreeMap<String, OneOrMore>,
+    /// Like `define`, but for formulas alone.
+    #[serde(default)]
+    pub(super) values: BTreeMap<String, OneOrMore>,
     pub(super) block: OneOrMore,
     pub(super) grid: Option<Formula>,
     pub(super) threads: Option<Formula>,

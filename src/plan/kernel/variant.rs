@@ -82,7 +82,8 @@ impl KernelSpec {
     ) -> Result<Vec<Variant<'a>>> {
         let asked_block = work.block.map(|block| Formula(block.to_string()));
         let blocks = asked_block.as_ref().map_or(self.block.values(), std::slice::from_ref);
-        let lists = self.define.iter().map(|(name, values)| (name.as_str(), values.values()));
+        let lists =
+            self.define.iter().chain(&self.values).map(|(name, values)| (name.as_str(), values.values()));
         let lists: Vec<(&str, &[Formula])> = [("block", blocks)].into_iter().chain(lists).collect();
         let count = self.count_variants(&lists, files).map_err(|problem| files.mistake(problem))?;
         let variant = |mut number: usize| {
@@ -108,8 +109,8 @@ impl KernelSpec {
     /// A template's entry may use a definition too.
     fn compiler_needs(&self, name: &str, files: &KernelFiles) -> bool {
         let entries = [self.entry.as_str()].into_iter().chain(self.reference().map(|(_, entry)| entry));
-        files.source_uses(name)
-            || entries.filter_map(|it| it.split_once('<')).any(|(_, rest)| has_word(rest, name))
+        let mut instances = entries.filter_map(|entry| Some(entry.split_once('<')?.1));
+        self.define.contains_key(name) && (files.source_uses(name) || instances.any(|it| has_word(it, name)))
     }
 
     fn count_variants(&self, lists: &[(&str, &[Formula])], files: &KernelFiles) -> Result<usize, String> {
@@ -128,17 +129,25 @@ impl KernelSpec {
                 ));
             }
         }
-        for name in self.define.keys() {
-            let is_ours = ["size", "sms", "block"].contains(&name.as_str())
-                || AXES.iter().any(|axis| [format!("block_{axis}"), format!("grid_{axis}")].contains(name));
-            if is_ours || !name.chars().all(is_in_word) || !name.starts_with(|c: char| !c.is_ascii_digit()) {
+        for (name, _) in &lists[1..] {
+            let key = if self.values.contains_key(*name) { "values" } else { "define" };
+            let is_repeated = self.values.contains_key(*name) && self.define.contains_key(*name);
+            let is_ours = ["size", "sms", "block"].contains(name)
+                || AXES.iter().any(|axis| {
+                    [format!("block_{axis}"), format!("grid_{axis}")].iter().any(|ours| ours == name)
+                });
+            if is_ours
+                || is_repeated
+                || !name.chars().all(is_in_word)
+                || !name.starts_with(|c: char| !c.is_ascii_digit())
+            {
                 return Err(format!(
-                    "define: '{name}' can't be defined; a name is an identifier, and not one of ours"
+                    "{key}: '{name}' can't be defined; a name is an identifier that is not taken"
                 ));
             }
             // Otherwise a slip would give variants that are all the same.
             if !self.compiler_needs(name, files) && !self.formulas().any(|formula| formula.uses(name)) {
-                return Err(format!("define: neither CUDA source nor a formula uses '{name}'"));
+                return Err(format!("{key}: neither CUDA source nor a formula uses '{name}'"));
             }
         }
         Ok(count)
@@ -168,8 +177,9 @@ impl KernelSpec {
         let reference_shape = self.check.as_ref().map_or(Ok(shape), |check| {
             let given = [check.grid.as_ref(), check.threads.as_ref()];
             let shared_bytes = check.shared_bytes.as_ref().or(self.shared_bytes.as_ref());
-            let (block, extent) =
-                (check.block.as_ref().unwrap_or(block), if given == [None; 2] { extent } else { given });
+            // --grid and --block don't reach it, or it would leave out whatever they make the kernel leave out.
+            let block = check.block.as_ref().or(work.block.and(self.block.values().first())).unwrap_or(block);
+            let extent = if given == [None; 2] { own_extent } else { given };
             at("check", LaunchShape::of(block, extent, shared_bytes, &mut names.clone()))
         })?;
         let arguments = self.arguments.iter().enumerate().map(|(place, argument)| {

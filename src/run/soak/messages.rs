@@ -48,6 +48,7 @@ pub fn opening(
     if info.backend.is_some() {
         notes.push("this device counts no cycles, so no round counts as throttled".into());
     }
+    notes.extend(info.cases.iter().find_map(|case| case.kernel.as_ref()?.caveat()).map(String::from));
     let unused = [
         ("--repeat", plan.work.repeat.is_some()),
         ("--counters", plan.work.counters.is_some()),

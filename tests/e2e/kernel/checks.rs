@@ -60,14 +60,57 @@ fn each_kind_of_mistake_is_wrong_and_is_named() {
 }
 
 #[test]
+fn doing_less_never_passes_for_being_right() {
+    let half = ("threads = \"size\"", "threads = 256");
+    let board = board(&[half]);
+    assert_noted(
+        &board.results(RUN, 1)[0],
+        &["744 wrong values; in the reference kernel, out[256] was never written"],
+    );
+    let soaked = board.results("soak --kernel scale.toml --duration 0.5s", 1);
+    assert_eq!(soaked[0]["metrics"]["rounds"]["right"], 0);
+    write(&board, &[half, ("role = \"out\"", "role = \"out\", fill = -1")]);
+    assert_noted(&board.results(RUN, 0)[0], &["weak: a launch changes only 256 of the 1000"]);
+    write(&board, &[("role = \"out\"", "role = \"out\", fill = -1")]);
+    assert_noted(&board.results(&format!("{RUN} --grid 1"), 1)[0], &["out[64] is -1.0, not 128.0"]);
+}
+
+#[test]
+fn a_check_that_any_kernel_would_pass_is_refused_or_noted() {
+    let board = board(&[("fill = \"index\"", "file = \"in.raw\"")]);
+    fs::write(board.path("in.raw"), floats([f32::NAN; 1000].into_iter())).unwrap();
+    assert_noted(&board.results(RUN, 1)[0], &["all of 'out' is NaN"]);
+    write(&board, &[("fill = \"index\"", "fill = 0")]);
+    assert_noted(&board.results(RUN, 0)[0], &["weak: all of 'out' is 0.0"]);
+    write(&board, &[("\"plain\"", "\"_Z5scalePfS_jj\"")]);
+    assert_noted(&board.results(RUN, 0)[0], &["weak: the reference is this very kernel"]);
+    write(&board, &[FIRST_LAUNCH]);
+    board.run("soak --kernel scale.toml --duration 0.5s").expect(0).says(&["only shown to repeat"]);
+    assert!(board.run("show").expect(0).stdout.contains("only shown to repeat"));
+}
+
+#[test]
+fn declaring_more_work_is_not_faster() {
+    let board = board(&[]);
+    board.run(RUN).expect(0);
+    write(&board, &[("8 * size", "80 * size")]);
+    board.run(RUN).expect(0);
+    let said = board.run("compare previous latest").expect(4).stdout;
+    assert!(said.contains("declared 8000") && !said.contains("faster"), "{said}");
+}
+
+#[test]
 fn a_buffer_that_accumulates_is_refilled_if_it_is_inout() {
     let adds = ("value = 0", "value = 5");
-    let board = board(&[adds, ("role = \"out\"", "role = \"out\", fill = \"index\"")]);
+    let board =
+        board(&[adds, ("fill = \"index\"", "fill = 3"), ("role = \"out\"", "role = \"out\", fill = 3")]);
     assert_noted(&board.results(RUN, 1)[0], &["One launch alone was right", "inout"]);
-    write(&board, &[adds, ("role = \"out\"", "role = \"inout\", fill = \"index\"")]);
-    let refilled = &board.results(RUN, 0)[0];
-    assert_noted(refilled, &["refilled or checked between launches"]);
-    assert_eq!(refilled["samples_s"].as_array().unwrap().len(), 3);
+    for role in ["role = \"inout\", fill = \"index\"", "role = \"out\", fill = \"index\""] {
+        write(&board, &[adds, ("role = \"out\"", role)]);
+        let refilled = &board.results(RUN, 0)[0];
+        assert_noted(refilled, &["refilled or checked between launches"]);
+        assert_eq!(refilled["samples_s"].as_array().unwrap().len(), 3);
+    }
 }
 
 #[test]

@@ -9,6 +9,7 @@ const SOURCE: &str = r#"
 #include <cuda_runtime.h>
 #include <cstdint>
 #include "parts/factor.cuh"
+#include "parts/times.h"
 
 namespace mine {
 template <int N> __global__ void scale(float* out, const float* in, uint32_t count, uint32_t) {
@@ -28,13 +29,18 @@ int main() { std::cout << "host code"; }
 #endif
 "#;
 
+const TIMES: &str = "#pragma once
+#include <cmath>
+#include <climits>
+__device__ float times(std::uint8_t n, float x) { return n < INT_MAX ? std::fmin(n * x, INFINITY) : FLT_MAX; }
+";
+
 fn with_source(source: &str) -> Machine {
     let lists = ("[check]", "[define]\nFACTOR = [2, 3]\n[check]");
     let board = board(&[("scale.ptx", "scale.cu"), ("\"scale\"", "\"mine::scale<FACTOR>\""), lists]);
     fs::create_dir(board.path("parts")).unwrap();
     fs::write(board.path("parts/factor.cuh"), "#include \"times.h\"\n").unwrap();
-    fs::write(board.path("parts/times.h"), "__device__ float times(int n, float x) { return n * x; }\n")
-        .unwrap();
+    fs::write(board.path("parts/times.h"), TIMES).unwrap();
     fs::write(board.path("scale.cu"), source).unwrap();
     board
 }
@@ -71,12 +77,28 @@ fn a_compile_error_has_the_compilers_words_and_pins_nothing() {
     let board = with_source(&SOURCE.replace("2 * in[i]", "2 * inn[i]"));
     board.run(&format!("{RUN} --freq min")).expect(2).says(&[
         "scale.toml",
-        "scale.cu(15)",
+        "scale.cu(16)",
         "\"inn\" is undefined",
     ]);
     fs::write(board.path("scale.cu"), SOURCE.replace("#ifndef", "#ifdef")).unwrap();
     board.run(RUN).expect(2).says(&["iostream", "#ifndef __CUDACC_RTC__"]);
+    fs::write(board.path("scale.cu"), format!("#define FACTOR 2{SOURCE}")).unwrap();
+    board.run(RUN).expect(2).says(&["with FACTOR=3", "#ifndef NAME"]);
     assert!(board.board_log("writes.log").is_empty());
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn a_kernel_that_stops_working_after_a_few_launches_is_wrong() {
+    let lazy = "static __device__ unsigned calls; namespace mine {";
+    let source = SOURCE.replace("namespace mine {", lazy).replace(
+        "if (i < count) out[i] = times",
+        "if (atomicAdd(&calls, 1) < 4096 && i < count) out[i] = times",
+    );
+    assert_noted(
+        &with_source(&source).results("run --kernel scale.toml --repeat 8", 1)[0],
+        &["as if it was never written"],
+    );
 }
 
 #[test]

@@ -9,7 +9,7 @@ use crate::support::{Machine, json};
 const BLOCKS: (&str, &str) = ("block = 64", "block = [32, 64]");
 /// More threads than elements, which only cost time.
 const WASTE: [(&str, &str); 2] =
-    [("threads = \"size\"", "threads = \"size * SPARE\""), ("[check]", "[define]\nSPARE = [4, 1]\n[check]")];
+    [("threads = \"size\"", "threads = \"size * SPARE\""), ("[check]", "[values]\nSPARE = [4, 1]\n[check]")];
 
 #[test]
 fn one_command_finds_the_best_variant_at_each_clock() {
@@ -44,7 +44,7 @@ fn limits_pass_if_one_variant_and_all_that_ran_beside_it_meet_them() {
 #[test]
 fn a_fault_or_a_hang_costs_one_variant_and_the_clock_is_restored() {
     for (spec, fault, status) in
-        [("nano-2gb", "value = 13", "crashed"), ("nano-2gb --fault hang=2", "value = 0", "hung")]
+        [("nano-2gb", "value = 13", "crashed"), ("nano-2gb --fault hang=3", "value = 0", "hung")]
     {
         let board = Machine::board(spec);
         write(&board, &[BLOCKS, ("value = 0", fault)]);

@@ -103,6 +103,7 @@ class Parser {
     while (take("[")) count *= peek() == "]" ? 0 : std::stoul(next()), take("]");
     alignment = std::max<size_t>(alignment, type.bits / 8);
     const auto place = [&](auto& used) { return used = (used + alignment - 1) / alignment * alignment + count * type.bits / 8, used - count * type.bits / 8; };
+    if (space == ".param") program.parameter_sizes.push_back(count * type.bits / 8);
     if (is_extern) dynamic_names.insert(name);
     else if (space == ".param") program.parameter_offsets.push_back(names[name].constant = place(program.parameter_bytes));
     else if (space == ".shared") names[name] = {0, place(program.shared_bytes)};

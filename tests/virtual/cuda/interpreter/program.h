@@ -51,7 +51,7 @@ constexpr unsigned first_special = 1, first_declared = 14;
 
 struct Program {
   std::vector<Instruction> code;
-  std::vector<unsigned> parameter_offsets;
+  std::vector<unsigned> parameter_offsets, parameter_sizes;
   unsigned registers = first_declared, parameter_bytes = 0, shared_bytes = 0, local_bytes = 0;
   // The module's .global and .const variables.
   std::shared_ptr<std::vector<char>> variables;

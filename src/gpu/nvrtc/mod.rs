@@ -17,24 +17,14 @@ const NO_BUILTINS: c_int = 7;
 /// The GPUs to compile for, in turn, where NVRTC doesn't know this one. The driver runs their PTX all the same.
 const OLDER_GPUS: [u32; 9] = [90, 86, 80, 75, 72, 70, 61, 53, 52];
 
-const FIXED_WIDTH_TYPES: &str = "#pragma once
-typedef signed char int8_t; typedef short int16_t; typedef int int32_t; typedef long int64_t;
-typedef unsigned char uint8_t; typedef unsigned short uint16_t; typedef unsigned uint32_t; typedef unsigned long uint64_t;
-";
-/// NVRTC has no system headers. What kernels use from these is built into it, so they can be empty.
-const BUILT_IN_HEADERS: [&str; 12] = [
-    "cuda.h",
-    "cuda_runtime.h",
-    "device_launch_parameters.h",
-    "assert.h",
-    "cassert",
-    "math.h",
-    "cmath",
-    "stddef.h",
-    "cstddef",
-    "stdio.h",
-    "cstdio",
-    "stdlib.h",
+/// NVRTC has no system headers, so each of our two stands in for several.
+const SYSTEM_HEADERS: [(&str, &str); 2] = [
+    (include_str!("integers.h"), "stdint.h cstdint limits.h climits"),
+    (
+        include_str!("common.h"),
+        "cuda.h cuda_runtime.h device_launch_parameters.h assert.h cassert math.h cmath float.h cfloat stddef.h \
+         cstddef stdio.h cstdio stdlib.h cstdlib",
+    ),
 ];
 
 type Program = *mut c_void;
@@ -122,7 +112,7 @@ impl Nvrtc {
             let options =
                 c_texts(ours.iter().chain(dialect).chain(options).chain(&includes).map(String::as_str))?;
             let mut program = self.create(main, sources)?;
-            let built = self.build(program, &options.1, instance.as_deref());
+            let built = self.build(program, &options, instance.as_deref());
             call!(self, "nvrtcDestroyProgram", &mut program => *mut Program)?;
             match built? {
                 Ok(compiled) => return Ok(compiled),
@@ -139,9 +129,10 @@ impl Nvrtc {
     }
 
     fn create(self, main: &str, sources: &BTreeMap<String, String>) -> Result<Program> {
-        let ours = BUILT_IN_HEADERS.map(|name| (name, "")).into_iter();
-        let mut headers: BTreeMap<&str, &str> =
-            ours.chain(["stdint.h", "cstdint"].map(|name| (name, FIXED_WIDTH_TYPES))).collect();
+        let ours = SYSTEM_HEADERS
+            .into_iter()
+            .flat_map(|(text, names)| names.split(' ').map(move |name| (name, text)));
+        let mut headers: BTreeMap<&str, &str> = ours.collect();
         headers.extend(sources.iter().map(|(name, text)| (name.as_str(), text.as_str())));
         let (text, name) = (c_text(headers.remove(main).unwrap_or_default())?, c_text(main)?);
         let (names, texts) = (c_texts(headers.keys().copied())?, c_texts(headers.values().copied())?);
@@ -156,19 +147,20 @@ impl Nvrtc {
     fn build(
         self,
         program: Program,
-        options: &[*const c_char],
+        (options, pointers): &(Vec<CString>, Vec<*const c_char>),
         instance: Option<&CStr>,
     ) -> Result<Result<Compiled, (c_int, String)>> {
         if let Some(instance) = instance {
             call!(self, "nvrtcAddNameExpression", program => Program, instance.as_ptr() => *const c_char)?;
         }
-        let code = call!(self, "nvrtcCompileProgram", program => Program, options.len() as c_int => c_int, options.as_ptr() => Texts)?;
+        let code = call!(self, "nvrtcCompileProgram", program => Program, options.len() as c_int => c_int, pointers.as_ptr() => Texts)?;
         let text = |what| {
             String::from_utf8_lossy(&self.fetch(program, what).unwrap_or_default())
                 .trim_end_matches(['\0', '\n'])
                 .to_owned()
         };
-        if code != 0 {
+        // The source's own #define would win over a variant's, with only a warning.
+        if code != 0 || is_redefined(&text("ProgramLog"), options) {
             return Ok(Err((code, text("ProgramLog"))));
         }
         let mut lowered = null();
@@ -191,13 +183,25 @@ impl Nvrtc {
     }
 }
 
+fn is_redefined(log: &str, options: &[CString]) -> bool {
+    let mut names =
+        options.iter().filter_map(|option| option.to_str().ok()?.strip_prefix("-D")?.split('=').next());
+    names
+        .any(|name| log.lines().any(|line| line.contains("redefin") && line.contains(&format!("\"{name}\""))))
+}
+
 fn advice(log: &str) -> &'static str {
-    match ["open source file", "\"cuda", "host function", "\"main\""].iter().any(|words| log.contains(words))
-    {
-        true => {
-            "\nNVRTC takes device code only: put host code and its headers inside `#ifndef __CUDACC_RTC__`"
-        }
-        false => "",
+    let says = |words: &[&str]| words.iter().any(|words| log.contains(words));
+    if says(&["redefin"]) {
+        "\nFor the file's [define] to count, put the source's own inside `#ifndef NAME`"
+    } else if says(&["open source file"]) {
+        "\nA header in quotes is found from the source's folder. Put those of host code inside `#ifndef __CUDACC_RTC__`"
+    } else if says(&["\"cuda", "host function", "\"main\""]) {
+        "\nNVRTC takes device code only: put host code inside `#ifndef __CUDACC_RTC__`"
+    } else if says(&["expected a"]) {
+        "\nIf a name in [define] is also a variable of the source, move it to [values]"
+    } else {
+        ""
     }
 }
 
