@@ -177,7 +177,7 @@ fn judge_latest(runs: &[Run]) -> Option<(Verdict, String)> {
     let problem = runs.last()?.problem.as_ref()?.trim_end_matches('.');
     Some(match runs.iter().rev().take_while(|run| run.failed).count() {
         0 => (Verdict::Unsure, format!("the latest run {problem}")),
-        ..SHORTEST_LEVEL => (Verdict::Failed, format!("the latest run {problem}")),
+        1..SHORTEST_LEVEL => (Verdict::Failed, format!("the latest run {problem}")),
         failures => (Verdict::Broken, format!("the last {failures} runs failed, and the latest {problem}")),
     })
 }

@@ -121,7 +121,7 @@ mod tests {
             shuffled in Just((0..30).collect::<Vec<usize>>()).prop_shuffle(),
         ) {
             let night = |night: usize| {
-                let has_date = !in_1970[night] || night < 20 && night % 2 == 0 || night < 10 || night == 20;
+                let has_date = !in_1970[night] || night < 20 && night.is_multiple_of(2) || night < 10 || night == 20;
                 moment(night as u64 % 20 + 1, has_date.then_some(night as i64), has_date)
             };
             let (order, is_guessed) = in_order(&mut shuffled.iter().copied().map(night).collect::<Vec<_>>());

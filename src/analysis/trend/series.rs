@@ -186,7 +186,15 @@ fn without_short_dips(values: &[f64], deepest: f64) -> Vec<f64> {
         let near =
             &values[index.saturating_sub(SHORTEST_LEVEL - 1)..values.len().min(index + SHORTEST_LEVEL)];
         let floor = near.windows(SHORTEST_LEVEL).map(best).fold(f64::MAX, f64::min);
-        if floor - value > deepest { floor } else { value }
+        // Usual values beside a few lucky ones are no dip.
+        let around = &values
+            [index.saturating_sub(RUNS_TO_SET_A_LEVEL)..values.len().min(index + RUNS_TO_SET_A_LEVEL + 1)];
+        let is_deep = |floor: &f64| floor - value > deepest;
+        Some(floor)
+            .filter(is_deep)
+            .and_then(|floor| Some(floor.min(median(around)?)))
+            .filter(is_deep)
+            .unwrap_or(value)
     };
     values.iter().enumerate().map(filled).collect()
 }

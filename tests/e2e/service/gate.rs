@@ -47,6 +47,8 @@ fn the_key_can_do_nothing_else() {
         ("jetbench run --plan - --plan=secret", 3, "no path"),
         ("jetbench run --resume ./secret", 3, "no path"),
         ("jetbench show ./secret", 3, "no path"),
+        ("jetbench trend ./secret", 3, "no path"),
+        ("jetbench trend --since 60d --fleet", 2, "no runs are logged"),
         ("jetbench show secret", 2, "no run 'secret'"),
         ("jetbench --state-dir ran run", 3, "--state-dir"),
         ("jetbench run --sysroot ran", 3, "--sysroot"),
