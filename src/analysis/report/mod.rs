@@ -53,6 +53,7 @@ impl Report {
         let (mut report, mut runs, mut sweeps) =
             (Self::default(), Runs::default(), BTreeMap::<usize, Sweep>::new());
         for file in files {
+            let before = runs.runs.len();
             runs.read_lines(file, |run, line, _| {
                 match line {
                     // A limit on a curve has a say in which points are advised.
@@ -67,6 +68,9 @@ impl Report {
                 }
                 Ok(())
             })?;
+            // It may be all that a broken board left.
+            runs.damage
+                .extend((runs.runs.len() == before).then(|| format!("{} holds no run", file.display())));
         }
         report.traces.finish();
         let advice =
