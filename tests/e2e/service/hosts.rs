@@ -179,7 +179,7 @@ fn ctrl_c_cancels_every_run_and_a_second_one_stops_the_wait_for_a_frozen_host() 
 }
 
 #[test]
-fn show_compare_and_report_take_each_boards_own_runs() {
+fn show_compare_trend_and_report_take_each_boards_own_runs() {
     let boards = [nano(1, ""), nano(2, ""), nano(3, "")];
     let desk = desk(&boards);
     let all = "--host a --host b --host c";
@@ -209,7 +209,14 @@ fn show_compare_and_report_take_each_boards_own_runs() {
     let fleet = run(&desk, &format!("{all} compare latest --threshold 90%")).stdout;
     assert!(fleet.contains("3 boards"), "{fleet}");
 
-    run(&desk, &format!("{all} report -o all.html")).expect(0);
+    let history =
+        run(&desk, &format!("{all} --host gone trend --fleet --format json")).expect(3).json_lines();
+    let mut runs: Vec<_> = history.iter().map(|board| board["runs"].as_u64().unwrap()).collect();
+    runs.sort();
+    assert_eq!(runs, [1, 2, 2]);
+    assert_eq!(shown("--host b trend --fleet", 4, "runs"), [2]);
+
+    run(&desk, &format!("{all} --host gone report -o all.html")).expect(3);
     let page = fs::read_to_string(desk.0.path("all.html")).unwrap();
-    assert!(["nano-1", "nano-2", "nano-3"].iter().all(|name| page.contains(name)));
+    assert!(["nano-1", "nano-2", "nano-3", "gone.jsonl holds no run"].iter().all(|name| page.contains(name)));
 }

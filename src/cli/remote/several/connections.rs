@@ -177,7 +177,10 @@ impl<'a> Connections<'a> {
         let should_speak = names.len() > 1 && !(has_begun && self.is_work);
         if should_speak && connection.last_heard.elapsed() > SILENCE_LIMIT {
             connection.control.interrupt();
-            return Some(after("without --host-timeout it has to answer within", SILENCE_LIMIT));
+            return Some(after(
+                "given up (--host-timeout sets another limit) after a silence of",
+                SILENCE_LIMIT,
+            ));
         }
         None
     }
