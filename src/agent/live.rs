@@ -178,7 +178,10 @@ fn sum_up(format: Format, soak: &SoakSummary, verdict: RunVerdict) -> io::Result
         _ if verdict == RunVerdict::Fail || !soak.failures.is_empty() => "FAILED",
         _ => "has no verdict",
     };
-    let verdict = format!("The soak {outcome}, after {} under load.", figures::duration(soak.elapsed_s));
+    let is_early = verdict == RunVerdict::Pass && soak.warming_c_per_s.is_some();
+    let caveat = if is_early { " But the board was still warming up." } else { "" };
+    let verdict =
+        format!("The soak {outcome}, after {} under load.{caveat}", figures::duration(soak.elapsed_s));
     soak_lines(soak).chain([verdict]).try_for_each(|line| print::beside_results(format, &line))
 }
 

@@ -146,7 +146,8 @@ pub fn soak_facts(soak: &SoakSummary) -> Vec<(&'static str, String)> {
         rounds.right, rounds.wrong, rounds.crashed, rounds.hung, rounds.throttled
     );
     let warming = soak.warming_c_per_s.map_or_else(String::new, |rate| {
-        format!(", but still rising by {:.2}°C a minute: soak for longer", rate * 60.0)
+        let advice = if soak.failures.is_empty() { ": soak for longer" } else { "" };
+        format!(", but still rising by {:.2}°C a minute{advice}", rate * 60.0)
     });
     let facts = [
         ("rounds", Some(rounds)),

@@ -95,7 +95,7 @@ impl TimedGpu {
     /// `announce` detects hangs: it is called with a time limit before each wait, and with `None` after it.
     pub fn new(gpu: &'static Gpu, announce: Box<dyn Fn(Option<f64>)>) -> Result<Self> {
         let (stream, spans) = (Stream::new()?, Buffer::new(gpu, Placement::Device, SM_SLOTS as u64)?);
-        spans.set_bytes(&stream, 0)?;
+        spans.set_bytes(&stream, 0).and_then(|()| stream.finish())?;
         Ok(Self {
             gpu,
             stream,

@@ -97,7 +97,9 @@ impl Load for SoakLoad {
         let picked = monitor.pick_burn_mix(&mut runners[0], conditions);
         if picked.is_err() {
             // The trials' rounds are still logged.
-            return picked.and(monitor.finish(mpsc::channel().1));
+            // The sender must be gone first, or `finish` would wait for its rounds.
+            let (_, no_rounds) = mpsc::channel();
+            return picked.and(monitor.finish(no_rounds));
         }
         let (sender, rounds) = mpsc::sync_channel(ROUNDS_IN_FLIGHT);
         std::thread::scope(|scope| {

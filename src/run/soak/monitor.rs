@@ -123,8 +123,9 @@ impl<'a, 'b> SoakMonitor<'a, 'b> {
     /// Stops the soak at its stop temperature, or when the temperature can no longer be read.
     fn check_heat(&mut self, zones: &[ZoneReading]) -> Result<()> {
         if let Some(message) = self.load.limits.overheat(zones) {
+            let extremes = Extremes { max_c: ZoneReading::hottest(zones), ..Extremes::default() };
             // The heat is the reason to give, even if the log can't take the event.
-            let _ = self.log_event(Event::new(EventKind::Overheat, &message));
+            let _ = self.log_event(Event { extremes, ..Event::new(EventKind::Overheat, &message) });
             bail!(EarlyEnd { reason: EndReason::Overheat, exit: Exit::VERDICT, message });
         }
         let Some(message) = self.load.limits.unwatched_heat(zones) else { return Ok(()) };

@@ -38,6 +38,24 @@ fn a_wrong_value_in_the_trial_of_a_mix_fails_the_soak() {
 }
 
 #[test]
+fn an_overheat_in_the_trials_ends_the_soak() {
+    let machine = Machine::board("nano");
+    let ran = machine.run(&format!("{BURN} --duration 1h --with-cpu --stop-temp 30C")).expect(1);
+    assert!(!ran.stderr.contains("draws the most") && !ran.stdout.contains("soak for longer"), "{ran:?}");
+    let end = last_line(&machine);
+    assert!(end["reason"] == "overheat" && end["soak"]["max_c"].as_f64().unwrap() > 30.0, "{end}");
+}
+
+#[test]
+fn the_gpu_is_idle_while_the_board_cools() {
+    let machine = Machine::board("nano");
+    let ran = machine.run(&format!("{BURN} --duration 0.2s --cool-to 20C --cool-timeout 4s")).expect(0);
+    let reached = ran.stderr.split("still at ").nth(1).unwrap().split('C').next().unwrap();
+    // An idle Nano settles at 41 °C, and a busy one at 60.
+    assert!(reached.parse::<f64>().unwrap() < 46.0, "{}", ran.stderr);
+}
+
+#[test]
 fn a_size_that_does_not_fit_is_refused_and_no_mix_without_reads_stands_in() {
     let machine = Machine::board("nano");
     machine.run("soak burn --size 100GiB --duration 0.3s").expect(3).says(&["--size", "fits"]);
