@@ -52,7 +52,9 @@ def examples(sitting: Sitting) -> None:
     for name in ("reduction", "blur"):
         for record in sitting.run(f"--kernel {EXAMPLES}/{name}.toml"):
             figure = f"{rate(record) / 1e9:.0f} G{record['metrics']['work_unit']}/s"
-            sitting.judge(record["case"].replace(" gpu=keep emc=keep cpu=keep", ""), figure, record["status"] == "ok")
+            sitting.judge(
+                record["case"].replace(" gpu=keep emc=keep cpu=keep", ""), figure, record["status"] == "ok"
+            )
     interval = sitting.records(f"soak --kernel {EXAMPLES}/reduction.toml --duration 3s")[-1]
     rounds = interval["metrics"]["rounds"]
     sitting.judge("soak of the reduction", json.dumps(rounds), rounds["right"] > 0 and rounds["wrong"] == 0)

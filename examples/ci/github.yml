@@ -1,6 +1,7 @@
 # Copy to .github/workflows/jetbench.yml. The runner needs jetbench, and a key for CI in its ~/.ssh.
 # Make the baseline once, and commit it:
 #   jetbench --host ci@nano run --freq max --strict --format json >baseline.jsonl
+# For several boards, give one --host for each, there and below.
 name: jetbench
 
 # Not pull_request: a fork's code must not reach a runner that holds the key.

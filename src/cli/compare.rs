@@ -111,23 +111,36 @@ fn print_comparisons(format: Format, comparisons: &[Comparison], sides: &[&Side]
             print::rows(format, rows)
         }
         Format::Table | Format::Markdown => {
-            comparisons.iter().enumerate().try_for_each(|(index, comparison)| {
-                if index > 0 {
-                    print::line(format, "")?;
-                }
-                print_comparison(format, comparison)
-            })
+            let [only] = comparisons else { return print_boards(format, comparisons) };
+            print_comparison(format, only, format == Format::Markdown)
         }
         _ => print::rows(format, comparisons),
     }
 }
 
-fn print_comparison(format: Format, comparison: &Comparison) -> io::Result<()> {
+/// One board's verdict must not be read as that of all. A comment is read from its top, and a terminal from its bottom.
+fn print_boards(format: Format, comparisons: &[Comparison]) -> io::Result<()> {
+    let kinds = [(Exit::VERDICT, "regressed"), (Exit::UNSURE, "can't tell"), (Exit::OK, "no regression")];
+    let parts = kinds.into_iter().filter_map(|(exit, words)| {
+        let boards = comparisons.iter().filter(|one| one.exit_code == exit).map(|one| one.board.clone());
+        Some(format!("{words}: {}", boards.reduce(|all, next| all + ", " + &next)?))
+    });
+    let overall = format!("All {} boards: {}.", comparisons.len(), parts.collect::<Vec<_>>().join("; "));
+    if format == Format::Markdown {
+        print::line(format, &overall)?;
+    }
+    for comparison in comparisons {
+        print_comparison(format, comparison, false)?;
+        print::line(format, "")?;
+    }
+    if format == Format::Markdown { Ok(()) } else { print::line(format, &overall) }
+}
+
+fn print_comparison(format: Format, comparison: &Comparison, concludes_first: bool) -> io::Result<()> {
     let Comparison { board, old_run, new_run, summary, .. } = comparison;
     let conclude =
         || comparison.doubts.iter().chain([summary]).try_for_each(|line| print::line(format, line));
-    // A comment is read from its top, and a terminal from its bottom.
-    if format == Format::Markdown {
+    if concludes_first {
         conclude()?;
     }
     let earlier = match comparison.baseline_runs.len() {
@@ -147,7 +160,7 @@ fn print_comparison(format: Format, comparison: &Comparison) -> io::Result<()> {
     print::table(format, &["what differs", "old", "new"], differences.collect())?;
     print::line(format, "")?;
     print_method(format, comparison.threshold, comparison.method)?;
-    if format == Format::Markdown { Ok(()) } else { conclude() }
+    if concludes_first { Ok(()) } else { conclude() }
 }
 
 /// The case, and under it each of a program's own figures.

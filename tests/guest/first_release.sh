@@ -7,6 +7,7 @@ FIRST_RELEASE=5a0c682
 build_old_package() {
     local source=$1/source
     mkdir -p "$source"
+    git -C "$REPOSITORY" cat-file -e "$2" || git -C "$REPOSITORY" fetch --unshallow || true
     git -C "$REPOSITORY" archive "$2" | tar -x -C "$source" ||
         die "commit $2 is not in this clone; git fetch --unshallow brings it"
     cp "$REPOSITORY"/cross/{tools,toolchain}.sh "$source/cross/"

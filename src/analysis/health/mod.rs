@@ -10,7 +10,7 @@ use super::RunState;
 use super::figures::{count, duration, percent};
 use crate::error::Exit;
 use crate::record::{ClockVerdict, DeviceKind, Status, word};
-use peaks::{Peak, Peaks};
+use peaks::{Peak, Peaks, Shortfall};
 
 /// All that a check has found. The state of a run that never began is empty.
 #[derive(Default)]
@@ -73,7 +73,8 @@ impl CheckResults {
         });
         let soak = self.soak.verdict().soak.filter(|soak| !soak.failures.is_empty());
         let soak = soak.map(|soak| format!("the soak failed ({})", soak.failures.join(", ")));
-        trial.chain(suite).chain(slow).chain(soak).collect()
+        let causes = self.suite.throttling().map(|causes| format!("the clock was lowered by {causes}"));
+        trial.chain(suite).chain(causes).chain(slow).chain(soak).collect()
     }
 
     /// Claims only what was checked.
@@ -87,6 +88,8 @@ impl CheckResults {
         let peaks = &self.peaks.0;
         let speed = if let Some(short) = peaks.iter().find(|peak| peak.is_short()) {
             &format!("{} is short of what it should reach but not by enough to fail", short.bench)
+        } else if self.suite.caveat().is_some() {
+            "a virtual board's rates are not judged"
         } else if peaks.iter().all(|peak| peak.share_of_published.is_none()) {
             "no published figure applies to it"
         } else if peaks.iter().any(Peak::is_below_published) {
@@ -94,6 +97,12 @@ impl CheckResults {
         } else {
             "its rates are in line with the published ones"
         };
+        let limited = peaks.iter().any(|peak| peak.cause == Some(Shortfall::Mode));
+        let mode = self.suite.board.power_mode.as_ref().filter(|_| limited);
+        let speed = format!(
+            "{speed}{}",
+            mode.map(|mode| format!(" (power mode {mode} limits them)")).unwrap_or_default()
+        );
         let load = if self.soak.not_held > 0 {
             format!("it took {time} of load, though at times above the clock that was pinned")
         } else if self.soak.cases.iter().all(|case| case.clock == ClockVerdict::Unpinned) {

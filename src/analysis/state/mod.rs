@@ -11,7 +11,7 @@ mod text;
 mod tune;
 mod verdict;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::{Map, Value};
 
@@ -63,6 +63,8 @@ pub struct RunState {
     pub failures: BTreeMap<Status, u64>,
     /// How many results were throttled or disturbed.
     pub not_held: u64,
+    /// What was seen to throttle them, in words.
+    throttle_causes: BTreeSet<String>,
     /// In the order that they first ran.
     pub cases: Vec<CaseState>,
     case_index: HashMap<String, usize>,
@@ -147,6 +149,8 @@ impl RunState {
         self.gpu_hz.add(hertz(clock.measured_hz));
         self.emc_hz.add(hertz(clock.emc.as_ref().and_then(|emc| emc.measured_hz)));
         self.cpu_hz.add(hertz(clock.cpu.as_ref().and_then(|cpu| cpu.measured_hz)));
+        let cause = clock.cause.filter(|_| clock.verdict == ClockVerdict::Throttled);
+        self.throttle_causes.extend(cause.map(|cause| crate::record::word(cause).replace('_', "-")));
         self.temperature_c.add(figures::temperature_c(record));
         self.power_w.add(record.power.as_ref().and_then(|power| power.mean_w));
         if self.results == 0 {

@@ -47,6 +47,11 @@ impl RunState {
         self.kernel.as_ref()?.caveat()
     }
 
+    /// What throttled it, where the board showed a cause: `heat`.
+    pub fn throttling(&self) -> Option<String> {
+        self.throttle_causes.iter().cloned().reduce(|all, next| all + " and " + &next)
+    }
+
     pub fn events_in_words(&self) -> Vec<String> {
         let unlisted = self.event_count - self.events.len() as u64;
         let rest =
@@ -75,6 +80,7 @@ impl RunState {
             ("GPU clock", megahertz(self.gpu_hz)),
             ("memory clock", megahertz(self.emc_hz)),
             ("CPU clock", megahertz(self.cpu_hz)),
+            ("throttled by", self.throttling()),
             ("temperature", self.temperature_c.in_words(figures::celsius)),
             ("jetbench", Some(self.version.clone()).filter(|version| !version.is_empty())),
         ];

@@ -75,7 +75,11 @@ pub fn run_in_words(id: &str, time: Option<&str>) -> String {
 pub fn sentences(cases: &[CaseTrend]) -> Vec<(State, String)> {
     let mut groups = BTreeMap::<_, Vec<(&str, &Finding)>>::new();
     for case in cases {
-        for finding in &case.findings {
+        // A board that is throttled is cooler, and may use less energy, which is no improvement.
+        let fall = case.first_worse(Quantity::Rate).filter(|fall| fall.state == State::Lasting);
+        let is_side_effect =
+            |it: &&Finding| it.state == State::Improved && fall.is_some_and(|fall| fall.index == it.index);
+        for finding in case.findings.iter().filter(|it| !is_side_effect(it)) {
             // Each case crosses the threshold of a common drift on a night of its own.
             let place = (finding.shape != Shape::Drift).then_some(std::cmp::Reverse(finding.index));
             let key = (finding.shape == Shape::BadRun, finding.state, finding.quantity, place);

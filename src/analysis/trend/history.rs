@@ -100,7 +100,15 @@ impl History {
         }
         let is_new = |caveat: &&str| !self.notes.iter().any(|note| note == caveat);
         self.notes.extend(run.caveat().filter(is_new).map(String::from));
-        self.boards.entry(run.board_key().into()).or_default().add(side, &mut self.known);
+        let board = self.boards.entry(run.board_key().into()).or_default();
+        let before = board.runs.first().and_then(|first| first.identity.board.hostname.as_ref());
+        if let Some((one, other)) =
+            before.zip(run.board.hostname.as_ref()).filter(|(one, other)| one != other)
+        {
+            let note = format!("{one} and {other} have one serial number, so they count as one board");
+            self.notes.extend((!self.notes.contains(&note)).then_some(note));
+        }
+        board.add(side, &mut self.known);
     }
 }
 

@@ -5,6 +5,7 @@ use super::junit::{Outcome, Suite, Test};
 use crate::analysis::compare::fleet::{Fleet, Outlier};
 use crate::analysis::compare::{Comparison, Pair, Side, Verdict};
 use crate::analysis::figures;
+use crate::analysis::trend::differences_in_words;
 use crate::record::word;
 
 impl From<Verdict> for Outcome {
@@ -31,8 +32,10 @@ fn finding(verdict: Verdict, change: Option<f64>, reason: &Option<String>) -> St
 }
 
 pub fn comparison_suite(comparison: &Comparison, sides: &[&Side]) -> Suite {
-    let Comparison { board, summary, doubts, .. } = comparison;
-    let summary = [std::slice::from_ref(summary), doubts].concat().join("\n");
+    let Comparison { board, summary, doubts, differences, .. } = comparison;
+    let changed =
+        (!differences.is_empty()).then(|| format!("Changed: {}.", differences_in_words(differences)));
+    let summary = [std::slice::from_ref(summary), doubts, changed.as_slice()].concat().join("\n");
     let mut suite = Suite::new(format!("{} compare", marked(board, sides)), comparison.exit_code, summary);
     let runs = [("old run", &comparison.old_run), ("new run", &comparison.new_run)];
     suite.properties = runs.map(|(name, run)| (name.into(), run.clone())).into();

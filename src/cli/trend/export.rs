@@ -1,9 +1,9 @@
 //! A trend as JUnit suites, and as Prometheus gauges.
 
 use crate::analysis::trend::{BoardTrend, CaseTrend, QUANTITIES, Trend, VERDICTS, Verdict};
-use crate::cli::export::board_labels;
 use crate::cli::export::junit::{Outcome, Suite, Test};
 use crate::cli::export::prometheus::{Gauge, Gauges};
+use crate::cli::export::{board_labels, board_name};
 use crate::record::word;
 
 /// A suite for each board, with a test for each case.
@@ -13,7 +13,8 @@ pub fn suites(trend: &Trend, only_fleet: bool) -> Vec<Suite> {
         let sentences = board.sentences().into_iter().map(|(_, sentence)| format!("\n{sentence}"));
         let message =
             format!("{}: {}.{}", summary.verdict_in_words(), summary.reason, String::from_iter(sentences));
-        let mut suite = Suite::new(format!("{} trend", summary.board), summary.exit_code, message);
+        let name = board_name(&summary.identity.board, summary.identity.device.as_ref());
+        let mut suite = Suite::new(format!("{name} trend"), summary.exit_code, message);
         suite.properties.push(("latest run".into(), summary.latest_run.clone()));
         suite.tests.extend(board.cases.iter().filter(|_| !only_fleet).map(test));
         suite

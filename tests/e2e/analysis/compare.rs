@@ -92,6 +92,21 @@ fn two_folders_are_compared_board_by_board() {
 }
 
 #[test]
+fn the_sentence_that_is_read_first_speaks_for_every_board() {
+    let machine = machine_with(&[
+        ("old/a.jsonl", &board("a", "Nano", 1, 1.0)),
+        ("old/b.jsonl", &board("b", "Nano", 1, 1.0)),
+        ("new/a.jsonl", &board("a", "Nano", 2, 1.5)),
+        ("new/b.jsonl", &board("b", "Nano", 2, 1.0)),
+    ]);
+    let (table, markdown) =
+        (machine.run("compare old new").expect(1), machine.run("compare old new --format markdown"));
+    for line in [table.stdout.lines().last(), markdown.stdout.trim_start().lines().next()] {
+        assert_has(line.unwrap(), &["All 2 boards: regressed: ", "; no regression: "]);
+    }
+}
+
+#[test]
 fn a_folder_with_no_readable_new_run_never_passes() {
     let (first, second) = (board("a", "Nano", 1, 1.0), board("a", "Nano", 2, 2.0));
     let machine = machine_with(&[

@@ -125,6 +125,28 @@ fn heat_and_energy_are_followed_and_throttled_rates_count() {
 }
 
 #[test]
+fn a_throttled_night_names_its_cause_and_is_no_improvement() {
+    let machine = history(|night| {
+        let mut results = results(night, if night > 15 { 2.0 } else { 1.0 });
+        results[1]["thermal"] = json!({"max_c": if night > 15 { 50 } else { 60 }});
+        if night > 15 {
+            results[1]["clock"] = json!({"verdict": "throttled", "cause": "heat"});
+        }
+        log(stamp("a", night), &results)
+    });
+    let table = machine.run("trend logs").expect(1).stdout;
+    assert!(table.contains("throttled by none → heat") && !table.contains("Improvement"), "{table}");
+}
+
+#[test]
+fn two_host_names_with_one_serial_number_are_pointed_out() {
+    let renamed = |night| {
+        night_log("a", night, 1.0).replace("\"hostname\":\"a\"", &format!("\"hostname\":\"n{}\"", night % 2))
+    };
+    history(renamed).run("trend logs").expect(0).says(&["have one serial number"]);
+}
+
+#[test]
 fn nothing_passes_on_a_latest_night_that_went_wrong() {
     let failing = |nights: std::ops::Range<i64>, fields: Value| {
         history(|night| {
@@ -220,4 +242,5 @@ fn a_board_follows_its_own_logs() {
     }
     let ran = board.run("trend").says(&["not measurements"]).expect(4);
     assert_has(&ran.stdout, &["2 runs", "temperature", "it has 2 of the 6 rates"]);
+    assert_has(&board.run("trend --format junit").stdout, &["[virtual] trend"]);
 }

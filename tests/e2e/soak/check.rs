@@ -14,7 +14,9 @@ fn a_sound_board_is_healthy_beside_its_published_figures() {
     let machine = Machine::board(NANO);
     let ran = machine.run("check --duration 1s --label owner=me").expect(0);
     assert!(sentence(&ran).starts_with("This board is healthy: "), "{}", ran.stdout);
-    for part in ["20.92 GB/s", "231.0 GFLOP/s", "clpeak", "steady clock", "virtual device"] {
+    for part in
+        ["20.92 GB/s", "231.0 GFLOP/s", "clpeak", "steady clock", "virtual device", "rates are not judged"]
+    {
         assert!(ran.stdout.contains(part), "no {part} in:\n{}", ran.stdout);
     }
     let starts = lines(&machine, "kind", "start");
