@@ -4,6 +4,7 @@ pub mod compare;
 pub mod figures;
 pub mod folder;
 pub mod health;
+pub mod order;
 pub mod report;
 mod require;
 pub mod runs;

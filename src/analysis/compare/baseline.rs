@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::side::{LoggedCase, Side};
+use crate::analysis::order;
 
 pub struct Baseline<'a> {
     /// The whole runs come last, and the newest of them at the very end.
@@ -25,8 +26,11 @@ impl<'a> Baseline<'a> {
         prefer(&|run| !is_same_run(run, new));
         prefer(&|run| run.cases.iter().any(|case| new.case(&case.name).is_some()));
         prefer(&|run| run.power_cap() == new.power_cap());
-        runs.sort_by_key(|run| (run.flaw().is_none(), run.run.stamp.run_seq, &run.run.stamp.time));
-        runs.dedup_by(|a, b| is_same_run(a, b));
+        let mut runs = order::oldest_first(runs, |side| &side.run);
+        runs.sort_by_key(|run| run.flaw().is_none());
+        // Copies of a run need not be neighbours, since a repeated number is taken for a reflash.
+        let is_first_copy = |&at: &usize| !runs[..at].iter().any(|earlier| is_same_run(earlier, runs[at]));
+        let runs: Vec<_> = (0..runs.len()).filter(is_first_copy).map(|at| runs[at]).collect();
         (!runs.is_empty()).then_some(Self { runs })
     }
 

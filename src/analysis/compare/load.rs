@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 
 use super::side::Side;
-use crate::analysis::RunState;
 use crate::analysis::folder::{logs_at, no_logs_in};
+use crate::analysis::{RunState, order};
 use crate::record::Line;
 use crate::record::read::{Reader, stamp_of};
 
@@ -34,7 +34,7 @@ impl Side {
                 empty_logs.push(Self::of_empty_log(file));
             }
             for mut side in sides {
-                if boards.get(side.run.board_key()).is_none_or(|known| side.recency() > known.recency()) {
+                if boards.get(side.run.board_key()).is_none_or(|known| side.replaces(known)) {
                     side.folder = Some(path.into());
                     boards.insert(side.run.board_key().into(), side);
                 }
@@ -57,9 +57,14 @@ impl Side {
         Ok(sides)
     }
 
-    /// Orders a board's runs, with soaks below all others: they have no samples to compare.
-    fn recency(&self) -> (bool, u64, &str) {
-        (self.run.soak.is_none(), self.run.stamp.run_seq, &self.run.stamp.time)
+    /// Whether it is the newer run. Soaks come below all others: they have no samples to compare.
+    fn replaces(&self, known: &Self) -> bool {
+        match (&self.run.soak, &known.run.soak) {
+            (Some(_), None) => false,
+            (None, Some(_)) => true,
+            _ if self.run.stamp == known.run.stamp => false,
+            _ => std::ptr::eq(order::oldest_first([known, self], |side| &side.run)[1], self),
+        }
     }
 
     fn pool(&mut self, other: Self) {

@@ -6,9 +6,9 @@ use std::rc::Rc;
 
 use anyhow::Result;
 
-use super::order::{self, Moment};
 use crate::analysis::compare::fleet::kind_of;
 use crate::analysis::compare::{Conditions, KnownConditions, LoggedCase, Side};
+use crate::analysis::order::{self, Moment};
 use crate::record::{BoardInfo, ClockVerdict, DeviceInfo, RunVerdict, Status};
 use crate::stats::median;
 

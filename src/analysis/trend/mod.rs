@@ -7,7 +7,6 @@ mod finding;
 mod fleet;
 mod history;
 mod noise;
-mod order;
 mod segments;
 mod series;
 #[cfg(test)]
@@ -59,7 +58,7 @@ impl Trend {
         let History { boards, mut notes, empty_logs, .. } = history;
         let mut boards: Vec<_> = boards.into_values().collect();
         boards.iter_mut().for_each(BoardHistory::sort);
-        let clock_s = Some(clock_s).filter(|&clock_s| clock_s >= order::EARLIEST_DATE_S);
+        let clock_s = Some(clock_s).filter(|&clock_s| clock_s >= super::order::EARLIEST_DATE_S);
         // One board's clock in the future must not make all the others silent.
         let dates = boards.iter().flat_map(|board| &board.runs).filter_map(|run| run.moment.date_s);
         let newest_s = dates.filter(|&date| clock_s.is_none_or(|clock| date < clock + LEAST_SILENCE_S)).max();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::ExportedRun;
 use super::prometheus::{Gauges, Labels};
 use super::run_suite::is_virtual;
+use crate::analysis::order;
 use crate::cli::print;
 use crate::record::{
     BoardInfo, DeviceInfo, LimitVerdict, Note, Record, Rounds, RunVerdict, SoakSummary, word,
@@ -22,8 +23,7 @@ pub fn board_labels(board: &BoardInfo, device: Option<&DeviceInfo>) -> Labels {
 /// Where runs have a board, task and trigger in common, the newest gives the verdict, and each case's figures
 /// are those of the newest that has the case.
 pub fn run_metrics<'a>(runs: impl IntoIterator<Item = &'a ExportedRun>) -> Gauges {
-    let mut runs = Vec::from_iter(runs);
-    runs.sort_by_key(|run| (run.state.stamp.run_seq, &run.state.stamp.time));
+    let runs = order::oldest_first(runs, |run| &run.state);
     let (mut gauges, mut seen, mut older) = (Gauges::default(), BTreeSet::new(), 0);
     for run in runs.into_iter().rev() {
         let mut labels = board_labels(&run.state.board, run.state.device.as_ref());

@@ -92,6 +92,24 @@ fn two_folders_are_compared_board_by_board() {
 }
 
 #[test]
+fn a_run_after_a_reflash_is_the_newest_though_its_number_is_lower() {
+    let dated = |run: &str, run_seq: u64, day: u32, seconds| {
+        let time = format!("2026-12-{day:02}T03:00:00Z");
+        let stamp =
+            json!({"run": run, "run_seq": run_seq, "time": time, "time_synced": true, "board": {"id": "a"}});
+        log(stamp, &[result("a", seconds)])
+    };
+    let machine = machine_with(&[
+        ("old", &dated("first", 7, 1, 1.0)),
+        ("new/1.jsonl", &dated("reflashed", 1, 9, 1.5)),
+        ("new/2.jsonl", &dated("before", 8, 2, 1.0)),
+    ]);
+    assert_eq!(machine.results("compare old new", 1)[0]["new_run"], "reflashed");
+    assert_eq!(machine.results("compare --baseline new -- old", 0)[0]["old_run"], "reflashed");
+    assert!(machine.run("show new --format prometheus").expect(0).stdout.contains("run=\"reflashed\""));
+}
+
+#[test]
 fn the_sentence_that_is_read_first_speaks_for_every_board() {
     let machine = machine_with(&[
         ("old/a.jsonl", &board("a", "Nano", 1, 1.0)),

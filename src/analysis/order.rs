@@ -1,7 +1,8 @@
 //! Puts a board's runs in order, though its clock may be unset and a reflash restarts `run_seq`.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::RunState;
 use crate::record::Stamp;
 
 /// 2020. An earlier clock was never set: it starts at 1970, or at the day that systemd was built.
@@ -23,6 +24,17 @@ impl Moment {
         let is_synced = date_s.is_some() && stamp.boot.time_synced != Some(false);
         Self { run_seq: stamp.run_seq, date_s, is_synced }
     }
+}
+
+/// Board by board.
+pub fn oldest_first<'a, T>(runs: impl IntoIterator<Item = &'a T>, state: fn(&T) -> &RunState) -> Vec<&'a T> {
+    let mut boards = BTreeMap::<&str, Vec<&T>>::new();
+    runs.into_iter().for_each(|run| boards.entry(state(run).board_key()).or_default().push(run));
+    let of_board = |runs: Vec<&'a T>| {
+        let mut moments: Vec<_> = runs.iter().map(|run| Moment::of(&state(run).stamp)).collect();
+        in_order(&mut moments).0.into_iter().map(move |at| runs[at])
+    };
+    boards.into_values().flat_map(of_board).collect()
 }
 
 /// The indices of the runs, oldest first, and whether that took a guess. Dates that contradict it are removed.
