@@ -10,24 +10,7 @@ use std::fs;
 use crate::support::Machine;
 
 pub const PTX: &str = include_str!("scale.ptx");
-pub const FILE: &str = r#"
-source = "scale.ptx"
-entry = "scale"
-size = 1000
-block = 64
-threads = "size"
-bytes = "8 * size"
-operations = "size"
-argument = [
-    { name = "out", type = "f32", count = "size", role = "out" },
-    { name = "in", type = "f32", count = "size", fill = "index" },
-    { name = "count", type = "u32", value = "size" },
-    { name = "fault", type = "u32", value = 0 },
-]
-[check]
-against = "reference"
-entry = "plain"
-"#;
+pub const FILE: &str = include_str!("scale.toml");
 pub const RUN: &str = "run --kernel scale.toml --repeat 3";
 const CHECK: &str = "against = \"reference\"\nentry = \"plain\"";
 

@@ -103,6 +103,16 @@ step_exec() {
     done
 }
 
+# The files are on this machine alone, and the service's sandbox must let the worker become their owner.
+step_kernel() {
+    local folder=$GUEST/kernel
+    mkdir -p "$folder"
+    cp "$REPOSITORY"/tests/e2e/kernel/scale.{toml,ptx} "$folder/"
+    check_exit 0 workstation --host owner@nano run --kernel "$folder/scale.toml" --repeat 3 --freq 384MHz --format json
+    check_json "the result" "$stdout" 'length == 1 and all(.kernel.check == "reference" and .clock.requested_hz == 384000000)'
+    check_unpinned
+}
+
 step_outsider() {
     check_exit 3 on outsider "jetbench run $QUICK"
     check_says 'usermod'
