@@ -138,8 +138,9 @@ fn expected_values_come_from_raw_or_npy_files_within_a_tolerance() {
 
 #[test]
 fn one_bad_launch_among_many_is_found_against_the_first_and_in_a_soak() {
+    // The set-up has three launches, and the slowest soak two more.
     for (change, command) in [(FIRST_LAUNCH, "run --repeat 20"), (("size", "size"), "soak --duration 1s")] {
-        let board = Machine::board("nano-2gb --fault corrupt=9");
+        let board = Machine::board("nano-2gb --fault corrupt=5");
         write(&board, &[change]);
         let results = board.results(&format!("{command} --kernel scale.toml"), 1);
         assert_noted(&results[0], &["1 wrong value; out[0]"]);

@@ -5,6 +5,19 @@ use nix::sys::signal::Signal;
 use super::*;
 use crate::support::{BOARDS, assert_near, signal};
 
+/// Holds the virtual board's lock meanwhile. A process that stopped with it would keep all others waiting.
+fn suspend(machine: &Machine, child: &std::process::Child) {
+    let lock = std::fs::File::open(machine.sysroot().join(".virtual/lock")).unwrap();
+    lock.lock().unwrap();
+    signal(child, Signal::SIGSTOP);
+    let threads = || std::fs::read_dir(format!("/proc/{}/task", child.id())).unwrap().flatten();
+    let is_stopped = |stat: String| stat.contains(") T ");
+    wait_until("it has stopped", || {
+        threads().all(|it| std::fs::read_to_string(it.path().join("stat")).is_ok_and(is_stopped))
+    });
+    lock.unlock().unwrap();
+}
+
 #[test]
 fn a_power_mode_change_in_mid_run_is_kept_and_ends_the_run() {
     for (board, mode, freq) in
@@ -13,7 +26,7 @@ fn a_power_mode_change_in_mid_run_is_kept_and_ends_the_run() {
         let machine = Machine::board(&format!("{board} {NO_SENSOR} --set pace=1"));
         let child = start_run(&machine, &format!("--time 2s --freq {freq}"));
         // However slow the machine, the case can't be judged before the change.
-        signal(&child, Signal::SIGSTOP);
+        suspend(&machine, &child);
         shell(&machine, &format!("nvpmodel -m {mode}"));
         signal(&child, Signal::SIGCONT);
         let records = let_go(child).json_lines();
