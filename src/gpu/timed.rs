@@ -94,13 +94,11 @@ impl Deref for TimedGpu {
 impl TimedGpu {
     /// `announce` detects hangs: it is called with a time limit before each wait, and with `None` after it.
     pub fn new(gpu: &'static Gpu, announce: Box<dyn Fn(Option<f64>)>) -> Result<Self> {
-        let (stream, spans) = (Stream::new()?, Buffer::new(gpu, Placement::Device, SM_SLOTS as u64)?);
-        spans.set_bytes(&stream, 0).and_then(|()| stream.finish())?;
         Ok(Self {
             gpu,
-            stream,
+            stream: Stream::new()?,
             probe: gpu.kernel(ptx!("probe"), "probe")?,
-            spans: spans.into(),
+            spans: Buffer::new(gpu, Placement::Device, SM_SLOTS as u64)?.into(),
             events: RefCell::default(),
             overhead_s: Cell::new(0.0),
             lead_in_s: Cell::new(SHORT_LEAD_IN_S),
