@@ -18,8 +18,8 @@ pub struct Runs {
     pub runs: Vec<RunState>,
     /// A sentence for each line that had to be skipped.
     pub damage: Vec<String>,
-    /// How many of the files held no run.
-    pub empty_files: usize,
+    /// A sentence for each file that held no run.
+    pub empty_files: Vec<String>,
     /// If there are any, they take the place of the limits that the runs had.
     pub require: Requirements,
 }
@@ -85,7 +85,8 @@ impl Runs {
         if !self.require.0.is_empty() {
             self.runs[first..].iter_mut().for_each(RunState::judge_afresh);
         }
-        self.empty_files += usize::from(self.runs.len() == first);
+        self.empty_files
+            .extend((self.runs.len() == first).then(|| format!("{} holds no run", path.display())));
         self.damage.extend(damage);
         Ok(())
     }

@@ -37,7 +37,7 @@ pub fn execute(global: &Global, args: Args) -> Result<Exit> {
             args.runs.runs.join("', '")
         ));
     }
-    if report.runs.runs.len() > 1 && !files.iter().all(|file| file.is_file()) {
+    if report.lacks_trends() {
         print::note("a pipe can't be read twice, so the page has no trends and no fleet: save it as a file");
     }
     let page = report.html()?;

@@ -105,23 +105,21 @@ fn newest_logs(global: &Global, board_id: &str) -> Result<Vec<PathBuf>> {
 
 /// JUnit is a verdict on the runs, so the exit code follows it even where there are no limits.
 fn export(format: Format, files: &[PathBuf], mut runs: Runs) -> Result<Exit> {
-    let (mut exported, mut empty_files) = (BTreeMap::<usize, ExportedRun>::new(), Vec::new());
+    let mut exported = BTreeMap::<usize, ExportedRun>::new();
     for file in files {
-        let first = runs.runs.len();
         runs.read(file, |run, record, _| {
             exported.entry(run.index).or_default().push(record);
             Ok(())
         })?;
-        empty_files.extend((runs.runs.len() == first).then(|| format!("{} holds no run", file.display())));
     }
-    runs.damage.iter().chain(&empty_files).for_each(|damage| print::note(damage));
+    runs.damage.iter().chain(&runs.empty_files).for_each(|damage| print::note(damage));
     let exit = if runs.require.0.is_empty() { Exit::OK } else { gate(&runs) };
     runs.runs.into_iter().enumerate().for_each(|(index, run)| exported.entry(index).or_default().state = run);
     if format == Format::Prometheus {
         run_metrics(exported.values()).print()?;
         return Ok(exit);
     }
-    let empty = empty_files.into_iter().map(|why| Suite::new("jetbench", Outcome::Error, why));
+    let empty = runs.empty_files.into_iter().map(|why| Suite::new("jetbench", Outcome::Error, why));
     let suites: Vec<_> = exported.values().map(ExportedRun::suite).chain(empty).collect();
     junit::print(&suites)?;
     Ok(suites.iter().fold(exit, |exit, suite| exit.worse(suite.verdict.outcome.exit())))
@@ -130,7 +128,7 @@ fn export(format: Format, files: &[PathBuf], mut runs: Runs) -> Result<Exit> {
 /// Each run must pass. The code of a signal or of a program is that of the run, and not ours to pass on.
 fn gate(runs: &Runs) -> Exit {
     let mut exit = Exit::OK;
-    if runs.runs.is_empty() || runs.empty_files > 0 || !runs.damage.is_empty() {
+    if runs.runs.is_empty() || !runs.empty_files.is_empty() || !runs.damage.is_empty() {
         print::news("error: the limits could not be checked in full: a file is empty or damaged");
         exit = Exit::UNABLE;
     }

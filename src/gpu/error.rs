@@ -19,6 +19,7 @@ pub struct DriverError {
 impl DriverError {
     pub const OUT_OF_MEMORY: i32 = 2;
     pub const NO_DEVICE: i32 = 100;
+    pub const NO_JIT_COMPILER: i32 = 221;
     pub const LAUNCH_TIMEOUT: i32 = 702;
 
     #[track_caller]
@@ -34,7 +35,9 @@ impl DriverError {
     fn advice(&self) -> Option<&'static str> {
         match self.code {
             218 | 222 => Some("the driver refuses PTX 6.5; it must be that of CUDA 10.2 or later"),
-            221 => Some("libnvidia-ptxjitcompiler.so.1 is missing; on a Jetson, install nvidia-l4t-3d-core"),
+            Self::NO_JIT_COMPILER => {
+                Some("libnvidia-ptxjitcompiler.so.1 is missing; on a Jetson, install nvidia-l4t-3d-core")
+            }
             Self::LAUNCH_TIMEOUT => Some("the GPU's watchdog ended a kernel"),
             _ => None,
         }

@@ -47,10 +47,7 @@ impl Gpu {
     pub fn kernel<A: Copy>(&'static self, ptx: Ptx, name: &str) -> Result<Kernel<A>> {
         let wanted = ptx.argument_bytes(name).with_context(|| format!("{}.ptx has no {name}", ptx.name))?;
         ensure!(wanted == size_of::<A>(), "{name} takes {wanted} bytes of arguments, not {}", size_of::<A>());
-        let module = self.modules.load(ptx)?;
-        let (mut function, name) = (null_mut(), CString::new(name)?);
-        // SAFETY: the module is loaded, and the name ends in a NUL.
-        unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) }.checked()?;
+        let function = function_in(self.modules.load(ptx)?, name)?;
         Ok(Kernel { gpu: self, function, arguments: PhantomData })
     }
 }
@@ -72,10 +69,7 @@ impl<A: Copy> Kernel<A> {
     }
 
     pub fn largest_block(&self) -> Result<u32> {
-        let (mut threads, attribute) = (0, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-        // SAFETY: the first argument is a place for one integer.
-        unsafe { sys::cuFuncGetAttribute(&mut threads, attribute, self.function) }.checked()?;
-        Ok(threads.unsigned_abs())
+        attribute_of(self.function, CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)
     }
 
     /// The size of a wave: how many blocks of this size the whole GPU runs at once.
@@ -88,4 +82,18 @@ impl<A: Copy> Kernel<A> {
         .checked()?;
         Ok(per_sm.unsigned_abs().max(1) * self.gpu.facts.sms)
     }
+}
+
+pub(super) fn function_in(module: sys::CUmodule, name: &str) -> Result<sys::CUfunction> {
+    let (mut function, name) = (null_mut(), CString::new(name)?);
+    // SAFETY: modules are never unloaded, and the name ends in a NUL.
+    unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) }.checked()?;
+    Ok(function)
+}
+
+pub(super) fn attribute_of(function: sys::CUfunction, attribute: CUfunction_attribute) -> Result<u32> {
+    let mut value = 0;
+    // SAFETY: the first argument is a place for one integer.
+    unsafe { sys::cuFuncGetAttribute(&mut value, attribute, function) }.checked()?;
+    Ok(value.unsigned_abs())
 }

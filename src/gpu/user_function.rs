@@ -1,6 +1,6 @@
 //! A user's kernel, which has any parameters, and up to three dimensions.
 
-use std::ffi::{CString, c_void};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::PoisonError;
 
@@ -8,6 +8,7 @@ use anyhow::Result;
 use cust::sys::{self, CUfunction_attribute as Attribute};
 
 use super::error::Checked;
+use super::kernel::{attribute_of, function_in};
 use super::{DriverError, Gpu, Stream, ptx};
 use crate::error::bad_input;
 use crate::plan::kernel::LaunchShape;
@@ -16,8 +17,6 @@ use crate::plan::kernel::LaunchShape;
 const USUAL_SHARED_BYTES: u64 = 48 << 10;
 const LARGEST_BLOCK: [u64; 3] = [1024, 1024, 64];
 const LARGEST_GRID: [u64; 3] = [i32::MAX as u64, 65535, 65535];
-/// The driver's fault, and not the image's.
-const NO_JIT_COMPILER: i32 = 221;
 
 #[derive(Clone, Copy)]
 pub struct UserFunction {
@@ -29,7 +28,8 @@ impl UserFunction {
     /// `image` is PTX or machine code. One that the driver refuses is bad input.
     pub fn load(gpu: &'static Gpu, image: &[u8], entry: &str) -> Result<Self> {
         let module = ptx::load(image).map_err(|(error, log)| match error.code {
-            NO_JIT_COMPILER | DriverError::OUT_OF_MEMORY => error.into(),
+            // These are the machine's fault, and not the image's.
+            DriverError::NO_JIT_COMPILER | DriverError::OUT_OF_MEMORY => error.into(),
             _ => {
                 let driver = gpu.facts.info().driver.unwrap_or_default();
                 let (major, minor) = gpu.facts.compute_capability;
@@ -39,17 +39,11 @@ impl UserFunction {
                 )
             }
         })?;
-        let (mut function, name) = (null_mut(), CString::new(entry)?);
-        // SAFETY: the module is loaded, and the name ends in a NUL.
-        unsafe { sys::cuModuleGetFunction(&mut function, module, name.as_ptr()) }.checked()?;
-        Ok(Self { gpu, function })
+        Ok(Self { gpu, function: function_in(module, entry)? })
     }
 
     fn attribute(&self, attribute: Attribute) -> Result<u64> {
-        let mut value = 0;
-        // SAFETY: the first argument is a place for one integer.
-        unsafe { sys::cuFuncGetAttribute(&mut value, attribute, self.function) }.checked()?;
-        Ok(value.unsigned_abs().into())
+        Ok(attribute_of(self.function, attribute)?.into())
     }
 
     pub fn registers(&self) -> Result<u64> {

@@ -82,6 +82,11 @@ impl Record {
         self.note_kinds.contains(&like.kind())
     }
 
+    /// Whether its power reading still shows some of what ran before, and so proves nothing.
+    pub fn power_lags(&self) -> bool {
+        self.has_note(&Note::TooShortForPower { needed_s: 0.0 })
+    }
+
     /// Whether it covers a stretch of a soak, and so has rounds in place of samples.
     pub fn is_interval(&self) -> bool {
         self.metrics.elapsed_s.is_some()
@@ -158,6 +163,17 @@ pub enum Status {
     #[default]
     #[serde(other)]
     Unknown,
+}
+
+impl Status {
+    pub fn is_unfinished(self) -> bool {
+        matches!(self, Self::Interrupted | Self::Unknown)
+    }
+
+    /// A skipped case counts, since it gave no figure.
+    pub fn has_failed(self) -> bool {
+        self != Self::Ok && !self.is_unfinished()
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]

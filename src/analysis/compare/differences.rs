@@ -19,6 +19,13 @@ pub struct Difference {
     pub new: Option<String>,
 }
 
+pub fn differences_in_words(differences: &[Difference]) -> String {
+    let one = |Difference { what, old, new }: &Difference| {
+        format!("{what} {} → {}", old.as_deref().unwrap_or("none"), new.as_deref().unwrap_or("none"))
+    };
+    differences.iter().map(one).collect::<Vec<_>>().join("; ")
+}
+
 /// A condition's name and value.
 type Condition = Rc<(String, Option<String>)>;
 /// Lets a long history hold each name and value once.

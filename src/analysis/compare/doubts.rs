@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::pair::{Pair, is_unfinished};
+use super::pair::Pair;
 use super::side::{LoggedCase, Side};
 use super::verdict::{Doubt, Verdict};
 use crate::analysis::figures::count;
@@ -24,7 +24,7 @@ pub fn about_runs(old: &Side, new: &Side, partners: &[[Option<&LoggedCase>; 2]])
         };
         counted("lacks", |case| case.is_none());
         counted("did not hold its clock in", |case| case.is_some_and(|case| case.verdict.is_off()));
-        counted("did not finish", |case| case.is_some_and(|case| is_unfinished(case.status)));
+        counted("did not finish", |case| case.is_some_and(|case| case.status.is_unfinished()));
     }
     let (before, now) = (&old.run, &new.run);
     let folders_differ = old.folder.as_ref().zip(new.folder.as_ref()).is_some_and(|(old, new)| old != new);

@@ -6,7 +6,6 @@ use serde::Serialize;
 
 use super::judge::Judge;
 use super::method::{FALSE_ALARM, METHOD, Method};
-use super::pair::is_unfinished;
 use super::peers::{FEWEST_BOARDS, Peers};
 use super::side::{LoggedCase, Side};
 use super::verdict::Verdict;
@@ -148,7 +147,7 @@ fn case_findings(
         let change = peers.shift(case).map(f64::exp_m1);
         let (verdict, reason) = match case.status {
             Status::Skipped if 2 * peers.skipped >= peers.ran => return None,
-            status if is_unfinished(status) => (Verdict::Unsure, Some(word(status))),
+            status if status.is_unfinished() => (Verdict::Unsure, Some(word(status))),
             Status::Ok if case.verdict.is_off() => (Verdict::Unsure, Some(word(case.verdict))),
             Status::Ok if change.is_none() => {
                 (Verdict::Unsure, peers.centre.map(|_| Some("it has no rate".into()))?)

@@ -22,7 +22,7 @@ use crate::error::Exit;
 use crate::record::word;
 use crate::stats::median;
 use baseline::Baseline;
-pub use differences::{Conditions, Difference, KnownConditions};
+pub use differences::{Conditions, Difference, KnownConditions, differences_in_words};
 pub use judge::GROSS_FALL;
 use judge::Judge;
 use method::{Contrast, METHOD, Method};

@@ -46,14 +46,6 @@ pub struct OldAndNew {
 /// How a case's samples differ. If they can't be tested: its verdict, and the reason.
 pub type Testable = Result<Contrast, (Verdict, String)>;
 
-pub fn is_unfinished(status: Status) -> bool {
-    matches!(status, Status::Interrupted | Status::Unknown)
-}
-
-fn has_failed(status: Status) -> bool {
-    status != Status::Ok && !is_unfinished(status)
-}
-
 /// `history` is the case's result in each old run, the newest last.
 pub fn contrast(history: &[&LoggedCase], new: Option<&LoggedCase>) -> Testable {
     let broken = |new: &LoggedCase| {
@@ -63,15 +55,15 @@ pub fn contrast(history: &[&LoggedCase], new: Option<&LoggedCase>) -> Testable {
     let unsure = |reason: String| Err((Verdict::Unsure, reason));
     let (old, new) = match (history.last().copied(), new) {
         (Some(old), Some(new)) => (old, new),
-        (None, Some(new)) if has_failed(new.status) && new.status != Status::Skipped => return broken(new),
+        (None, Some(new)) if new.status.has_failed() && new.status != Status::Skipped => return broken(new),
         (None, _) => return Err((Verdict::Added, "only in the new run".into())),
         (_, None) => return Err((Verdict::Missing, "only in the old run".into())),
     };
     match (old.status, new.status) {
         (Status::Ok, Status::Ok) => {}
         (before, now) if before == now => return unsure(format!("{} in both runs", word(now))),
-        (_, now) if has_failed(now) => return broken(new),
-        (before, Status::Ok) if has_failed(before) => {
+        (_, now) if now.has_failed() => return broken(new),
+        (before, Status::Ok) if before.has_failed() => {
             return Err((Verdict::Fixed, format!("was {}", word(before))));
         }
         (before, now) => return unsure(format!("was {}, is {}", word(before), word(now))),

@@ -53,7 +53,6 @@ impl Report {
         let (mut report, mut runs, mut sweeps) =
             (Self::default(), Runs::default(), BTreeMap::<usize, Sweep>::new());
         for file in files {
-            let before = runs.runs.len();
             runs.read_lines(file, |run, line, _| {
                 match line {
                     // A limit on a curve has a say in which points are advised.
@@ -68,9 +67,8 @@ impl Report {
                 }
                 Ok(())
             })?;
-            // It may be all that a broken board left.
-            runs.damage
-                .extend((runs.runs.len() == before).then(|| format!("{} holds no run", file.display())));
+            // An empty file may be all that a broken board left.
+            runs.damage.append(&mut runs.empty_files);
         }
         report.traces.finish();
         let advice =
@@ -85,6 +83,11 @@ impl Report {
             ));
         }
         Ok(Self { runs, advice: advice.collect(), ..report })
+    }
+
+    /// Whether it has several runs, but came from a pipe.
+    pub fn lacks_trends(&self) -> bool {
+        self.runs.runs.len() > 1 && self.trend.is_none()
     }
 
     /// Returns whether the result can be a point of a sweep: those of curves and soaks cannot.

@@ -2,7 +2,7 @@
 
 use crate::analysis::figures::symbol;
 use crate::plan::{Dimension, Quantity};
-use crate::record::{Note, Record, Rounds, Status, metric_unit, word};
+use crate::record::{Record, Rounds, Status, metric_unit, word};
 
 pub struct Measured {
     name: String,
@@ -26,7 +26,7 @@ fn all_of(record: &Record) -> Vec<Measured> {
         all.extend(value.map(|value| Measured { name: name.into(), value, unit: unit.into(), dimension }));
     };
     let work = symbol(metrics.work_unit.as_deref().unwrap_or_default());
-    let power = record.power.as_ref().filter(|_| !power_lags(record));
+    let power = record.power.as_ref().filter(|_| !record.power_lags());
     add("time", metrics.time_s, "s", Some(Dimension::Time));
     add("rate", metrics.work_per_s, &format!("{work}/s"), Some(Dimension::Rate));
     add("share", metrics.share_of_limit, "share", Some(Dimension::Share));
@@ -46,11 +46,6 @@ fn all_of(record: &Record) -> Vec<Measured> {
         add(name, Some(value), metric_unit(name).unwrap_or_default(), dimension);
     }
     all
-}
-
-/// Such a reading still shows some of what ran before, so it proves nothing.
-fn power_lags(record: &Record) -> bool {
-    record.has_note(&Note::TooShortForPower { needed_s: 0.0 })
 }
 
 impl Quantity {
@@ -101,7 +96,7 @@ impl Quantity {
 
     fn lacks_its_sensor(&self, record: &Record) -> bool {
         // The points of a curve and a soak's last interval don't wait for the power sensor.
-        let is_brief = record.traits.curve.is_some() || (record.is_interval() && power_lags(record));
+        let is_brief = record.traits.curve.is_some() || (record.is_interval() && record.power_lags());
         let lacks_only_a_rate =
             self.dimension == Some(Dimension::Energy) && record.metrics.work_per_s.is_none();
         let is_sensed = self.dimension == Some(Dimension::Temperature)
@@ -121,7 +116,7 @@ impl Quantity {
             {
                 format!("only the whole program has {name}, so put no kernel in front of it")
             }
-            _ if self.is_of_power(record) && power_lags(record) => {
+            _ if self.is_of_power(record) && record.power_lags() => {
                 "it was too short for the power sensor".into()
             }
             _ => format!("there is no {name}"),

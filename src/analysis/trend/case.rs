@@ -142,9 +142,8 @@ fn judge_rates(fit: Option<&Fit>, rates: &[f64], gross_fall: f64) -> Judgement {
 /// None if the latest result has a rate, or the case never applied to this board.
 fn judge_results(results: &[CaseResult]) -> Option<Judgement> {
     let latest = results.last().filter(|latest| !latest.log_rate.is_finite())?;
-    let has_failed =
-        |it: &&CaseResult| !matches!(it.status, Status::Ok | Status::Interrupted | Status::Unknown);
-    let (failures, status) = (results.iter().rev().take_while(has_failed).count(), word(latest.status));
+    let failures = results.iter().rev().take_while(|result| result.status.has_failed()).count();
+    let status = word(latest.status);
     let had_a_rate = results.iter().any(|result| result.log_rate.is_finite());
     let (verdict, reason) = match (failures, latest.status) {
         (_, Status::Skipped | Status::Ok) if !had_a_rate => return None,

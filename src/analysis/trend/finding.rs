@@ -9,7 +9,7 @@ use super::course::{Quantity, Scores};
 use super::history::Run;
 use super::series::{Change, Shape, State};
 use crate::analysis::Span;
-use crate::analysis::compare::Difference;
+use crate::analysis::compare::{Difference, differences_in_words};
 use crate::analysis::figures::count;
 use crate::record::word;
 
@@ -76,7 +76,7 @@ pub fn sentences(cases: &[CaseTrend]) -> Vec<(State, String)> {
     let mut groups = BTreeMap::<_, Vec<(&str, &Finding)>>::new();
     for case in cases {
         // A board that is throttled is cooler, and may use less energy, which is no improvement.
-        let fall = case.first_worse(Quantity::Rate).filter(|fall| fall.state == State::Lasting);
+        let fall = case.first_worse(Quantity::Rate);
         let is_side_effect =
             |it: &&Finding| it.state == State::Improved && fall.is_some_and(|fall| fall.index == it.index);
         for finding in case.findings.iter().filter(|it| !is_side_effect(it)) {
@@ -118,11 +118,4 @@ fn sentence(group: &[(&str, &Finding)]) -> Option<String> {
     };
     let (quantity, names, run) = (word(first.quantity), names.join(", "), first.run_in_words());
     Some(format!("{what}: {quantity} {size} for {names}{others}, {when} {run}. {changed}"))
-}
-
-pub fn differences_in_words(differences: &[Difference]) -> String {
-    let one = |Difference { what, old, new }: &Difference| {
-        format!("{what} {} → {}", old.as_deref().unwrap_or("none"), new.as_deref().unwrap_or("none"))
-    };
-    differences.iter().map(one).collect::<Vec<_>>().join("; ")
 }

@@ -19,7 +19,6 @@ use crate::error::Exit;
 pub use board::{BoardSummary, BoardTrend};
 pub use case::CaseTrend;
 pub use course::{Course, QUANTITIES, Quantity};
-pub use finding::differences_in_words;
 pub use fleet::headline_names;
 use history::BoardHistory;
 pub use history::History;

@@ -9,6 +9,11 @@ use crate::input::Size;
 use crate::plan::Memory;
 use crate::record::Note;
 
+/// A tenth stays free.
+fn usable(room: u64) -> u64 {
+    room / 10 * 9
+}
+
 impl Setup<'_> {
     /// The kind of memory for the benchmark's arrays.
     pub fn placement(&mut self, gpu: &TimedGpu) -> Placement {
@@ -65,7 +70,7 @@ impl Setup<'_> {
 
     /// For work whose size is the user's to change.
     pub fn refuse_bytes_above(needed: u64, room: u64) -> Result<()> {
-        if needed <= room / 10 * 9 {
+        if needed <= usable(room) {
             return Ok(());
         }
         let (needed, room) = (ByteSize(needed), ByteSize(room));
@@ -111,7 +116,7 @@ impl Setup<'_> {
             let mut halves = std::iter::successors(Some(default), |count| (*count > 1).then_some(count / 2));
             halves.find(|count| count.saturating_mul(bytes_each) <= room / 2).unwrap_or(1)
         });
-        let fitting = room / 10 * 9 / bytes_each;
+        let fitting = usable(room) / bytes_each;
         if count > fitting {
             let needed = u128::from(count) * u128::from(bytes_each);
             let advice = match as_typed(fitting) {

@@ -2,10 +2,10 @@
 
 use super::board_name;
 use super::junit::{Outcome, Suite, Test};
+use crate::analysis::compare::differences_in_words;
 use crate::analysis::compare::fleet::{Fleet, Outlier};
 use crate::analysis::compare::{Comparison, Pair, Side, Verdict};
 use crate::analysis::figures;
-use crate::analysis::trend::differences_in_words;
 use crate::record::word;
 
 impl From<Verdict> for Outcome {

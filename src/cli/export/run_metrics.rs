@@ -7,9 +7,7 @@ use super::prometheus::{Gauges, Labels};
 use super::run_suite::is_virtual;
 use crate::analysis::order;
 use crate::cli::print;
-use crate::record::{
-    BoardInfo, DeviceInfo, LimitVerdict, Note, Record, Rounds, RunVerdict, SoakSummary, word,
-};
+use crate::record::{BoardInfo, DeviceInfo, LimitVerdict, Record, Rounds, RunVerdict, SoakSummary, word};
 use crate::text::count;
 
 /// The labels that every series of a board has.
@@ -127,8 +125,7 @@ fn set_case(gauges: &mut Gauges, labels: &Labels, record: &Record) {
         gauges.set(("case_clock_hertz", "The clock that was measured."), &labels, hertz(measured));
     }
     // A series can't carry the note that such a reading is too low.
-    let sensor_lagged = record.has_note(&Note::TooShortForPower { needed_s: 0.0 });
-    if let Some(power) = record.power.as_ref().filter(|_| !sensor_lagged) {
+    if let Some(power) = record.power.as_ref().filter(|_| !record.power_lags()) {
         gauges.set(("case_power_watts", "The whole board's mean power."), labels, power.mean_w);
         gauges.set(
             ("case_energy_joules", "For one of the label's unit."),

@@ -13,9 +13,8 @@ use super::compare::percentage;
 use super::export::junit;
 use super::show::RunSelection;
 use super::{Format, Global, print};
-use crate::analysis::trend::{
-    BoardTrend, CaseTrend, Course, History, Quantity, Shape, Trend, Verdict, differences_in_words,
-};
+use crate::analysis::compare::differences_in_words;
+use crate::analysis::trend::{BoardTrend, CaseTrend, Course, History, Quantity, Shape, Trend, Verdict};
 use crate::error::{Exit, bad_input};
 use crate::input::Seconds;
 use crate::record::store::Store;

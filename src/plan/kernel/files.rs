@@ -45,7 +45,7 @@ impl KernelFiles {
         for name in [spec.source.as_str()].into_iter().chain(spec.reference().map(|(source, _)| source)) {
             files
                 .add_source(name, &folder.join(name), &mut BTreeMap::new())
-                .with_context(|| format!("kernel {}: source", path.display()))?;
+                .with_context(|| format!("{files:?}: source"))?;
         }
         for name in spec.data_files() {
             files.add_data(name, &folder.join(name)).map_err(|problem| files.mistake(problem))?;
