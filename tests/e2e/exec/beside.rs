@@ -7,10 +7,15 @@ use crate::service::Service;
 use crate::support::{assert_near, assert_noted};
 use crate::trace::{marks, samples};
 
-/// Reports a third of its rate, and thrice its latency, if it finds the GPU busy as it starts.
+/// Reports a third of its rate, and thrice its latency, if it finds the GPU busy. It first outlasts `gpu.linger_s` of
+/// earlier work, and looks several times, since the load rests for each check.
 const SENSITIVE: &str = r#"
     exec > "$JETBENCH_EVENTS"
-    if [ "$(cat "$JETBENCH_SYSROOT/sys/devices/gpu.0/load")" -gt 500 ]; then rate=10 ms=30; else rate=30 ms=10; fi
+    rate=30 ms=10
+    for _ in 1 2 3 4; do
+        sleep 0.15
+        if [ "$(cat "$JETBENCH_SYSROOT/sys/devices/gpu.0/load")" -gt 500 ]; then rate=10 ms=30; break; fi
+    done
     echo "metric rate $rate"
     for _ in $(seq 100); do echo "latency 0.0$ms"; done
 "#;
