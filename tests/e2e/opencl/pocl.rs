@@ -49,7 +49,7 @@ fn statuses(records: &[Value]) -> Vec<&str> {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn every_case_is_right_and_a_flipped_bit_makes_each_wrong() {
     let machine = with_pocl(Machine::plain());
     let records = results(&machine, "", "stream stream.nstream", 0);
@@ -65,7 +65,7 @@ fn every_case_is_right_and_a_flipped_bit_makes_each_wrong() {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn launches_that_do_nothing_abort_or_hang_give_no_figure() {
     let machine = with_pocl(Machine::plain());
     for bench in ["stream.dot", "stream.nstream"] {
@@ -76,7 +76,7 @@ fn launches_that_do_nothing_abort_or_hang_give_no_figure() {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn a_device_without_f64_skips_those_cases_and_sums_f32_exactly() {
     let machine = with_pocl(Machine::plain());
     let records = results(&machine, "no-f64", "", 0);
@@ -90,7 +90,7 @@ fn a_device_without_f64_skips_those_cases_and_sums_f32_exactly() {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn work_is_fitted_to_the_device_or_refused() {
     let machine = with_pocl(Machine::plain());
     let shrunk = run(&machine, "small-arrays", "run stream.copy --device opencl --repeat 1 --format json");
@@ -105,7 +105,7 @@ fn work_is_fitted_to_the_device_or_refused() {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn a_record_has_the_boards_clock_only_for_its_gpu_and_is_never_compared_with_cuda() {
     let machine = with_pocl(Machine::board("nano-2gb"));
     let on_cpu = results(&machine, "", "stream.triad", 0).remove(0);
@@ -130,7 +130,7 @@ fn a_record_has_the_boards_clock_only_for_its_gpu_and_is_never_compared_with_cud
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn a_soak_checks_its_rounds() {
     let machine = with_pocl(Machine::plain());
     let soak = "soak --device opencl --size 50021 --duration 0.3s --format json";
@@ -143,7 +143,7 @@ fn a_soak_checks_its_rounds() {
 }
 
 #[test]
-#[ignore = "needs pocl-opencl-icd"]
+#[ignore = "needs ocl-icd-libopencl1 and pocl-opencl-icd"]
 fn list_and_doctor_show_the_devices_and_outlive_a_broken_driver() {
     let machine = with_pocl(Machine::plain());
     let device = row(machine.results("list", 0), "name", "opencl:0");
