@@ -1,10 +1,13 @@
 //! How a record's figures are put into words, in tables and reports alike.
 
+use std::collections::BTreeMap;
+
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::record::{
     BoardInfo, Clock, DeviceInfo, DeviceKind, Event, LimitVerdict, Metrics, Origin, Record, SoakSummary,
-    Start, Trigger, metric_unit, word,
+    Start, Trigger, metric_unit, spaced_words, word,
 };
 use crate::text::si;
 pub use crate::text::{count, duration};
@@ -115,7 +118,7 @@ pub fn percent(share: f64) -> String {
 /// `held`, or `throttled (heat)`.
 pub fn verdict(clock: &Clock) -> String {
     match clock.cause {
-        Some(cause) => format!("{} ({})", word(clock.verdict), word(cause).replace('_', " ")),
+        Some(cause) => format!("{} ({})", word(clock.verdict), spaced_words(cause)),
         None => word(clock.verdict),
     }
 }
@@ -160,6 +163,26 @@ pub fn soak_facts(soak: &SoakSummary) -> Vec<(&'static str, String)> {
         ("lowest input voltage", soak.extremes.min_input_v.map(volts)),
     ];
     facts.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+}
+
+/// `2 slower, 30 same`, in the verdicts' own order.
+pub fn tally<V: Ord + Serialize>(verdicts: impl Iterator<Item = V>) -> String {
+    let mut counts = BTreeMap::<V, usize>::new();
+    verdicts.for_each(|verdict| *counts.entry(verdict).or_default() += 1);
+    let parts = counts.iter().map(|(verdict, count)| format!("{count} {}", spaced_words(verdict)));
+    parts.collect::<Vec<_>>().join(", ")
+}
+
+/// A table's header and rows, without the columns in which no row has a cell.
+pub fn without_empty_columns<'a>(
+    titles: impl Iterator<Item = &'a str>,
+    rows: Vec<Vec<Option<String>>>,
+) -> (Vec<&'a str>, Vec<Vec<String>>) {
+    let (shown, header): (Vec<usize>, _) =
+        titles.enumerate().filter(|&(at, _)| rows.iter().any(|row| row[at].is_some())).unzip();
+    let filled =
+        |mut row: Vec<Option<String>>| shown.iter().map(|&at| row[at].take().unwrap_or_default()).collect();
+    (header, rows.into_iter().map(filled).collect())
 }
 
 pub fn event(event: &Event) -> String {

@@ -46,7 +46,7 @@ impl UserKernel {
         [
             ("your kernel's source", short(&self.source_sha256)),
             ("your kernel's file and data", short(&self.setup_sha256)),
-            ("your kernel's check", Some(super::word(self.check).replace('_', " "))),
+            ("your kernel's check", Some(super::spaced_words(self.check))),
             ("your kernel's compiler", self.compiler.clone()),
         ]
     }

@@ -54,3 +54,8 @@ pub fn word(value: impl serde::Serialize) -> String {
         _ => String::new(),
     }
 }
+
+/// The same for people: `over current`.
+pub fn spaced_words(value: impl serde::Serialize) -> String {
+    word(value).replace('_', " ")
+}

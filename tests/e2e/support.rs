@@ -144,6 +144,14 @@ impl Machine {
         lines.sort_by_key(|line| (line["run_seq"].as_u64(), line["seq"].as_u64()));
         lines
     }
+
+    /// Leaves the only log as a power cut would, after so many results.
+    pub fn cut_log(&self, results: usize) {
+        let log = fs::read_dir(self.state_dir().join("runs")).unwrap().next().unwrap().unwrap().path();
+        let kept: String =
+            fs::read_to_string(&log).unwrap().split_inclusive('\n').take(1 + results).collect();
+        fs::write(log, kept).unwrap();
+    }
 }
 
 /// A command that has ended.

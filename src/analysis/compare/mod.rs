@@ -17,9 +17,8 @@ mod verdict;
 
 use serde::Serialize;
 
-use super::figures::{count, percent};
+use super::figures::{self, count, percent};
 use crate::error::Exit;
-use crate::record::word;
 use crate::stats::median;
 use baseline::Baseline;
 pub use differences::{Conditions, Difference, KnownConditions, differences_in_words};
@@ -154,10 +153,9 @@ fn what_could_be_missed(cases: &[Pair]) -> String {
     text + "."
 }
 
-/// `2 slower, 30 same`.
 fn tally(cases: &[Pair]) -> String {
-    let mut counts = std::collections::BTreeMap::<Verdict, usize>::new();
-    cases.iter().for_each(|case| *counts.entry(case.verdict).or_default() += 1);
-    let parts: Vec<_> = counts.iter().map(|(verdict, count)| format!("{count} {}", word(verdict))).collect();
-    if parts.is_empty() { "neither run has a result".into() } else { parts.join(", ") }
+    if cases.is_empty() {
+        return "neither run has a result".into();
+    }
+    figures::tally(cases.iter().map(|case| case.verdict))
 }

@@ -67,15 +67,9 @@ impl Advice {
             let verdict = Some(if point.counted { state } else { format!("{state}: left out") });
             settings.chain(figures).chain(own).chain([verdict, point.limits_in_words()]).collect()
         };
-        let rows: Vec<_> = self.points.iter().map(cells).collect();
         let titles = swept.iter().map(|&axis| axis_title(&self.points[0].at.0[axis].axis));
-        let titles = titles.chain(FIGURES).chain(metrics()).chain(["verdict", "limits"]).enumerate();
-        let (shown, header): (Vec<usize>, _) =
-            titles.filter(|&(at, _)| rows.iter().any(|row| row[at].is_some())).unzip();
-        let filled = |mut row: Vec<Option<String>>| {
-            shown.iter().map(|&at| row[at].take().unwrap_or_default()).collect()
-        };
-        (header, rows.into_iter().map(filled).collect())
+        let titles = titles.chain(FIGURES).chain(metrics()).chain(["verdict", "limits"]);
+        figures::without_empty_columns(titles, self.points.iter().map(cells).collect())
     }
 
     /// Each finding under its name.

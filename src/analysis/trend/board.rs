@@ -12,9 +12,9 @@ use super::history::{BoardHistory, Identity, Run};
 use super::noise::Noise;
 use super::segments::SHORTEST_LEVEL;
 use super::series::State;
-use super::verdict::{Verdict, tally};
+use super::verdict::Verdict;
 use super::{Criteria, LEAST_SILENCE_S};
-use crate::analysis::figures::count;
+use crate::analysis::figures::{count, tally};
 use crate::error::Exit;
 use crate::stats::median;
 

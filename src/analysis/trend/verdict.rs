@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::error::Exit;
-use crate::record::word;
+use crate::record::spaced_words;
 
 /// Ordered from the gravest to the mildest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -48,13 +48,6 @@ impl Verdict {
     }
 
     pub fn in_words(self) -> String {
-        word(self).replace('_', " ")
+        spaced_words(self)
     }
-}
-
-/// `2 slower, 30 steady`.
-pub fn tally(verdicts: impl Iterator<Item = Verdict> + Clone) -> String {
-    let counts = VERDICTS.map(|verdict| (verdicts.clone().filter(|&it| it == verdict).count(), verdict));
-    let found = counts.iter().filter(|(count, _)| *count > 0);
-    found.map(|(count, verdict)| format!("{count} {}", verdict.in_words())).collect::<Vec<_>>().join(", ")
 }

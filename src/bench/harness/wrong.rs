@@ -59,14 +59,29 @@ impl WrongValues {
         elements: &[T],
         judge: impl Fn(u64, &T) -> Option<WrongBits> + Sync,
     ) {
-        let of_task = |(task, elements): (usize, &[T])| {
-            let mut wrong = Self::default();
-            for (index, element) in (first + (task * ELEMENTS_PER_TASK) as u64..).zip(elements) {
+        self.find_by_pieces(first, elements, 1, |first, elements, wrong| {
+            for (index, element) in (first..).zip(elements) {
                 wrong.note(index, judge(index, element));
             }
+        });
+    }
+
+    /// Has `search` go through pieces of `items` in parallel, each with the index of its first element.
+    /// What it finds is kept in their order.
+    pub fn find_by_pieces<T: Sync>(
+        &mut self,
+        first: u64,
+        items: &[T],
+        items_per_element: usize,
+        search: impl Fn(u64, &[T], &mut Self) + Sync,
+    ) {
+        let of_task = |(task, piece): (usize, &[T])| {
+            let mut wrong = Self::default();
+            search(first + (task * ELEMENTS_PER_TASK) as u64, piece, &mut wrong);
             wrong
         };
-        let found: Vec<Self> = elements.par_chunks(ELEMENTS_PER_TASK).enumerate().map(of_task).collect();
+        let pieces = items.par_chunks(ELEMENTS_PER_TASK * items_per_element);
+        let found: Vec<Self> = pieces.enumerate().map(of_task).collect();
         found.into_iter().for_each(|wrong| self.add(wrong));
     }
 

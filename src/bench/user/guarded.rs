@@ -217,17 +217,12 @@ pub fn find_wrong(
     judge: impl Fn(u64, u64) -> Option<u64> + Sync,
     words: impl Fn(u64, u64, u64) -> String + Sync,
 ) {
-    let of_task = |(task, bytes): (usize, &[u8])| {
-        let mut wrong = WrongValues::default();
+    wrong.find_by_pieces(first, bytes, element.bytes, |first, bytes, wrong| {
         for at in 0..bytes.len() / element.bytes {
-            let (index, actual) = (first + (task * ELEMENTS_PER_TASK + at) as u64, element.at(bytes, at));
+            let (index, actual) = (first + at as u64, element.at(bytes, at));
             let Some(due) = judge(index, actual) else { continue };
             wrong.first_in_words.get_or_insert_with(|| words(index, actual, due));
             wrong.note(index, Some((due, actual)));
         }
-        wrong
-    };
-    let found: Vec<_> =
-        bytes.par_chunks(ELEMENTS_PER_TASK * element.bytes).enumerate().map(of_task).collect();
-    found.into_iter().for_each(|found| wrong.add(found));
+    });
 }

@@ -8,7 +8,7 @@ use super::perfetto::PerfettoFile;
 use super::sheet::plain;
 use super::{Format, write_markdown_header, write_markdown_row};
 use crate::analysis::figures::{self, celsius, megahertz, seconds, volts, watts};
-use crate::record::{Line, RecentLatencies, TraceMark, TraceSample, Track, flat, word};
+use crate::record::{Line, RecentLatencies, TraceMark, TraceSample, Track, flat, spaced_words, word};
 use crate::text::printable;
 
 const MAX_MARKS_IN_A_ROW: usize = 4;
@@ -139,7 +139,7 @@ fn cells(sample: &TraceSample, verbose: u8) -> Vec<TraceCell> {
 }
 
 fn notes(sample: &TraceSample) -> String {
-    let throttled = |cause| format!("throttled ({})", word(cause).replace('_', " "));
+    let throttled = |cause| format!("throttled ({})", spaced_words(cause));
     let in_words = |mark: &TraceMark| match (&mark.name, mark.track) {
         (Some(name), Track::Event) => name.clone(),
         (Some(name), _) => format!("{name} begins"),

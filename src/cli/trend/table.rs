@@ -3,7 +3,7 @@
 use std::io;
 
 use crate::analysis::compare::rate_in_words;
-use crate::analysis::figures::{celsius, count};
+use crate::analysis::figures::{celsius, count, without_empty_columns};
 use crate::analysis::trend::{BoardTrend, CaseTrend, QUANTITIES, Quantity, Trend, Verdict, headline_names};
 use crate::cli::{Format, print};
 
@@ -90,12 +90,7 @@ fn print_fleet(format: Format, boards: &[BoardTrend]) -> io::Result<()> {
 
 /// Leaves out the columns that are empty throughout.
 fn print_filled(format: Format, header: &[&str], rows: Vec<Vec<String>>) -> io::Result<()> {
-    let filled: Vec<usize> =
-        (0..header.len()).filter(|&at| rows.iter().any(|row| !row[at].is_empty())).collect();
-    let header: Vec<&str> = filled.iter().map(|&at| header[at]).collect();
-    print::table(
-        format,
-        &header,
-        rows.iter().map(|row| filled.iter().map(|&at| row[at].clone()).collect()).collect(),
-    )
+    let cells = |row: Vec<String>| row.into_iter().map(|cell| (!cell.is_empty()).then_some(cell)).collect();
+    let (header, rows) = without_empty_columns(header.iter().copied(), rows.into_iter().map(cells).collect());
+    print::table(format, &header, rows)
 }

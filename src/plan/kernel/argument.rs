@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::formula::{Formula, Names};
-use super::{Element, KernelFiles, data};
+use super::{Element, KernelFiles, at, data};
 use crate::input::words;
 
 const MAX_BUFFER_BYTES: u64 = 1 << 40;
@@ -83,23 +83,20 @@ impl Argument {
             return Err("`range` and `seed` go with fill = \"random\"".into());
         }
         let bits = |key: &str, formula: &Formula| {
-            let bits = formula.number(names).and_then(|number| element.encode_whole(number));
-            bits.map_err(|problem| format!("{key}: {problem}"))
+            at(key, formula.number(names).and_then(|number| element.encode_whole(number)))
         };
         let count = match (&self.value, &self.count) {
             (Some(value), None) if (self.role, &self.fill, &self.file) == (None, &None, &None) => {
                 return Ok(Value::Scalar { name, element, bits: bits("value", value)? });
             }
-            (None, Some(count)) => count.count(names, 1).map_err(|problem| format!("count: {problem}"))?,
+            (None, Some(count)) => at("count", count.count(names, 1))?,
             _ => return Err("a scalar has only a `value`, and a buffer has a `count` and no `value`".into()),
         };
         if count > MAX_BUFFER_BYTES / element.bytes as u64 {
             return Err(format!("count: {count} of {element} is past the limit of 1 TiB"));
         }
-        let read = |key: &str, file: &'a String| {
-            data::elements(file, files.data(file), element, count)
-                .map_err(|problem| format!("{key}: {problem}"))
-        };
+        let read =
+            |key: &str, file: &'a String| at(key, data::elements(file, files.data(file), element, count));
         let role = self.role.unwrap_or(Role::In);
         let contents = match (&self.fill, fill.as_deref(), &self.file) {
             (Some(_), _, Some(_)) => return Err("give `fill` or `file`, not both".into()),
@@ -126,7 +123,7 @@ impl Argument {
         let is_float = self.element.is_float();
         let [low, high] = self.range.unwrap_or([0.0, if is_float { 1.0 } else { 127.0 }]);
         let fits = [low, high].into_iter().try_for_each(|end| self.element.encode_whole(end).map(drop));
-        fits.map_err(|problem| format!("range: {problem}"))?;
+        at("range", fits)?;
         if low > high {
             return Err("range: the lower end comes first".into());
         }

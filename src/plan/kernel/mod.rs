@@ -32,3 +32,8 @@ pub struct KernelPlan {
     #[arg(long)]
     pub unchecked: bool,
 }
+
+/// Names the key of the file that a problem is in.
+fn at<T>(key: &str, result: Result<T, String>) -> Result<T, String> {
+    result.map_err(|problem| format!("{key}: {problem}"))
+}

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 
 use super::formula::{Formula, Names, has_word, is_in_word};
-use super::{KernelFiles, KernelSpec, Value};
+use super::{KernelFiles, KernelSpec, Value, at};
 use crate::plan::WorkPlan;
 
 pub const MAX_VARIANTS: usize = 64;
@@ -66,10 +66,6 @@ impl LaunchShape {
         let shared_bytes = at("shared_bytes", shared_bytes.map_or(Ok(0), |bytes| bytes.count(names, 0)))?;
         Ok(Self { grid, block, shared_bytes })
     }
-}
-
-fn at<T>(key: &str, result: Result<T, String>) -> Result<T, String> {
-    result.map_err(|problem| format!("{key}: {problem}"))
 }
 
 impl KernelSpec {

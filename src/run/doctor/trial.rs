@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use super::{Finding, Health};
 use crate::error::{Exit, Signalled};
 use crate::plan::Plan;
-use crate::record::{ClockVerdict, DeviceKind, Line, Record, Status, Task, word};
+use crate::record::{ClockVerdict, DeviceKind, Line, Record, Status, Task, spaced_words, word};
 use crate::run::{Job, Observer, RunEnvironment, Update, supervise};
 use crate::text::si;
 
@@ -112,8 +112,7 @@ fn kernel(heard: &TrialLines) -> Finding {
 fn clock(records: &[Record]) -> Finding {
     let hertz = |hz: Option<u64>| hz.map_or("nothing".into(), |hz| si(hz as f64, "Hz"));
     let describe = |Record { clock, .. }: &Record| {
-        let cause =
-            clock.cause.map(|cause| format!(", by {}", word(cause).replace('_', " "))).unwrap_or_default();
+        let cause = clock.cause.map(|cause| format!(", by {}", spaced_words(cause))).unwrap_or_default();
         let asked = clock.requested_hz.map(|hz| format!("asked {}, ", hertz(Some(hz)))).unwrap_or_default();
         format!("{asked}counted {} ({}{cause})", hertz(clock.measured_hz), word(clock.verdict))
     };

@@ -123,11 +123,9 @@ fn compare_tests_each_kernel_and_takes_a_log_that_has_none() {
     machine.run("compare old.jsonl whole.jsonl").expect(4);
 }
 
-/// Leaves the only log as a power cut would, after so many results.
+/// Also forgets the clocks that the program has seen.
 fn cut_log(machine: &Machine, results: usize) {
-    let log = fs::read_dir(machine.state_dir().join("runs")).unwrap().next().unwrap().unwrap().path();
-    let kept: String = fs::read_to_string(&log).unwrap().split_inclusive('\n').take(1 + results).collect();
-    fs::write(log, kept).unwrap();
+    machine.cut_log(results);
     fs::remove_file(machine.path("seen")).unwrap();
 }
 

@@ -1,7 +1,6 @@
 //! Variants as an axis: the best at each clock, limits, faults and resuming.
 
 use std::collections::BTreeSet;
-use std::fs;
 
 use super::{RUN, board, write};
 use crate::support::{Machine, json};
@@ -60,9 +59,7 @@ fn a_fault_or_a_hang_costs_one_variant_and_the_clock_is_restored() {
 fn a_resume_needs_the_same_kernel() {
     let board = board(&[BLOCKS]);
     board.run(RUN).expect(0);
-    let log = fs::read_dir(board.state_dir().join("runs")).unwrap().next().unwrap().unwrap().path();
-    fs::write(&log, fs::read_to_string(&log).unwrap().split_inclusive('\n').take(2).collect::<String>())
-        .unwrap();
+    board.cut_log(1);
     board.run("run --resume latest").expect(2).says(&["add --kernel scale.toml"]);
     write(&board, &[BLOCKS, ("fill = \"index\"", "fill = 1")]);
     board.run("run --resume latest --kernel scale.toml").expect(2).says(&["has changed"]);
